@@ -1,0 +1,7 @@
+//! Prediction.
+
+use clboost_core::backend::Predicting;
+
+use crate::Cpu;
+
+impl Predicting for Cpu {}

@@ -1,0 +1,7 @@
+//! Sketching and binning.
+
+use clboost_core::backend::Binning;
+
+use crate::OpenCl;
+
+impl Binning for OpenCl {}

@@ -1,0 +1,7 @@
+//! Tree growth.
+
+use clboost_core::backend::Training;
+
+use crate::OpenCl;
+
+impl Training for OpenCl {}

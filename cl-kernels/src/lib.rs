@@ -1,0 +1,1 @@
+//! The OpenCL C sources of clboost, embedded at build time.

@@ -1,0 +1,4 @@
+//! Explaining predictions.
+
+/// Computes SHAP values.
+pub trait Explaining {}

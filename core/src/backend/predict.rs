@@ -1,0 +1,4 @@
+//! Applying a model.
+
+/// Walks trees over feature values.
+pub trait Predicting {}

@@ -1,0 +1,64 @@
+//! Growing trees over the rows that one backend holds.
+
+use std::sync::Arc;
+
+use super::{Bins, Scores};
+use crate::Result;
+use crate::train::grow::{BinForest, Found, Grove, Levels, Step, Sums};
+
+/// Makes [`Shard`]s.
+pub trait Training {
+    /// Joins binned rows and their scores, both made by this backend.
+    fn shard(&self, _bins: Arc<dyn Bins>, _scores: Box<dyn Scores>) -> Result<Box<dyn Shard>> {
+        Err(crate::Error::device("this one", "train", "no trainer"))
+    }
+}
+
+/// Where [`Shard::add_trees`] starts each row's walk.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Start {
+    /// At the roots.
+    Roots,
+    /// The forest is the grove just grown, under the same node ids, so a row may go on from the node that
+    /// it has reached. Below a leaf, every node that was grown is a leaf with the same value.
+    Reached,
+}
+
+/// Some consecutive rows, binned, with their scores and the state of the trees being grown on them.
+///
+/// Growth is [`plant`](Self::plant), then [`build`](Self::build) and [`search`](Self::search) for each
+/// step, then [`add_trees`](Self::add_trees). With several shards, all of them build, the histograms are
+/// added up, and the first searches. A shard that is only evaluated allocates nothing for growth.
+pub trait Shard: Send {
+    /// The rows' margins and gradients.
+    fn scores(&mut self) -> &mut dyn Scores;
+
+    /// Adds each tree's leaves to the margins, in tree order.
+    fn add_trees(&mut self, forest: &BinForest, start: Start) -> Result<()>;
+
+    /// The bytes that histograms may take.
+    fn histogram_budget(&self) -> usize;
+
+    /// Puts the rows in the root of each tree, and returns the roots' sums by tree and then plane.
+    fn plant(&mut self, grove: &Arc<Grove>) -> Result<Vec<Sums>>;
+
+    /// Moves the rows of each task's parent to its children, and fills the slots of the built children.
+    fn build(&mut self, step: &Step) -> Result<()>;
+
+    /// The histograms of the built children: by task, side, plane and bin.
+    fn read_built(&mut self, step: &Step) -> Result<Vec<Sums>>;
+
+    /// Replaces what [`read_built`](Self::read_built) returns.
+    fn write_built(&mut self, step: &Step, histograms: &[Sums]) -> Result<()>;
+
+    /// Completes the derived children's histograms, and finds each wanted child's best split.
+    fn search(&mut self, step: &Step) -> Result<Found>;
+
+    /// Does all of growth at once, leaves included, for a backend that pays for each exchange with the
+    /// host. `None` means that the caller should go step by step.
+    ///
+    /// The result has the roots' sums, and one entry for each node of [`Levels`]' numbering.
+    fn grow_levels(&mut self, _grove: &Arc<Grove>, _levels: &Levels) -> Result<Option<(Vec<Sums>, Found)>> {
+        Ok(None)
+    }
+}

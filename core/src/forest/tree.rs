@@ -1,0 +1,81 @@
+//! One decision tree, with the precision and the rules of the library that made it.
+
+use std::ops::Range;
+
+/// Which values a LightGBM split sends its default way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MissingKind {
+    /// None: NaN is compared as zero.
+    None,
+    /// NaN and zero.
+    Zero,
+    /// NaN.
+    Nan,
+}
+
+/// The question that a split asks of a value.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Test {
+    /// XGBoost: left if the value, in single precision, is below this.
+    Below(f32),
+    /// XGBoost: right if the code is in this range of [`Tree::category_words`].
+    RightIfAmong(Range<u32>),
+    /// LightGBM: left if the value, in double precision, is at most this.
+    AtMost(f64, MissingKind),
+    /// LightGBM: left if the code is in this range of [`Tree::category_words`]. NaN goes right.
+    LeftIfAmong(Range<u32>),
+}
+
+/// The decision at an inner node.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Split {
+    /// The column that is tested.
+    pub feature: u32,
+    /// The test.
+    pub test: Test,
+    /// Whether a missing value goes left.
+    pub default_left: bool,
+    /// The left and the right child, as indices of [`Tree::nodes`].
+    pub children: [u32; 2],
+    /// The loss that the split saved in training.
+    pub gain: f64,
+}
+
+/// A node of a tree.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Node {
+    /// `None` for a leaf.
+    pub split: Option<Split>,
+    /// The weight of the training rows that came here, as the maker's SHAP counts it.
+    pub cover: f64,
+}
+
+/// A LightGBM leaf whose value is a linear function of some features.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct LinearLeaf {
+    /// The constant term.
+    pub intercept: f64,
+    /// Features and their coefficients. If one of them is NaN, the leaf has its plain value.
+    pub terms: Vec<(u32, f64)>,
+}
+
+/// A binary tree whose root is node 0. Nodes that the root does not reach are kept for their numbering.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Tree {
+    /// The nodes.
+    pub nodes: Vec<Node>,
+    /// [`Tree::width`] numbers for each node: a leaf's values, or an inner node's weights, which no
+    /// prediction uses. In an XGBoost model they are exact single-precision numbers.
+    pub values: Vec<f64>,
+    /// The category sets of all splits: code `c` is bit `c % 32` of word `c / 32` of a set.
+    pub category_words: Vec<u32>,
+    /// One for each node in a linear tree, and otherwise empty.
+    pub linear: Vec<LinearLeaf>,
+}
+
+impl Tree {
+    /// The number of outputs that a leaf adds to: 1, or all of the model's for vector leaves.
+    pub fn width(&self) -> usize {
+        self.values.len() / self.nodes.len()
+    }
+}

@@ -1,0 +1,13 @@
+//! Arithmetic that gives the same bits on every device.
+//!
+//! A formula is a Rust function generic over [`Real`]. With `f32` it computes; with [`Symbol`] it prints
+//! itself as OpenCL C. Only operations that IEEE 754 fixes are offered, so both give the same result.
+
+mod hash;
+pub use hash::{hash, unit_interval};
+
+mod real;
+pub use real::Real;
+
+mod symbol;
+pub use symbol::{Condition, Symbol, print_function};

@@ -1,0 +1,34 @@
+//! Which backends do a job. Results never depend on the answer, only the time does.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+
+use crate::Result;
+use crate::backend::Backend;
+
+/// A rough forecast of a job, by which `auto` chooses between the CPU and a GPU.
+#[derive(Clone, Copy, Debug)]
+pub struct Work {
+    /// Seconds on one CPU core.
+    pub core_seconds: f64,
+    /// Seconds on a GPU that is already open, launches and transfers included.
+    pub gpu_seconds: f64,
+}
+
+/// Chooses backends. `clboost::Device` is the implementation that programs use.
+pub trait Placement: Debug + Send + Sync {
+    /// The backends that share this job: at least one.
+    fn backends(&self, work: Work) -> Result<Vec<Arc<dyn Backend>>>;
+}
+
+impl Placement for Arc<dyn Backend> {
+    fn backends(&self, _work: Work) -> Result<Vec<Arc<dyn Backend>>> {
+        Ok(vec![self.clone()])
+    }
+}
+
+impl Placement for Vec<Arc<dyn Backend>> {
+    fn backends(&self, _work: Work) -> Result<Vec<Arc<dyn Backend>>> {
+        Ok(self.clone())
+    }
+}

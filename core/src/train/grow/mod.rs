@@ -1,0 +1,15 @@
+//! Growing trees: what backends are told, the formulas of gain, and the choice of leaves to split.
+
+mod bin_forest;
+pub use bin_forest::{BinForest, BinNode, BinTree};
+
+pub mod gain;
+
+mod grove;
+pub use grove::{Grove, PlaneRules, TreeRules};
+
+mod step;
+pub use step::{Child, Choice, Found, Levels, NONE, NodeId, Origin, Slot, Step, Task};
+
+mod sums;
+pub use sums::Sums;
