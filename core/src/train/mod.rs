@@ -3,7 +3,7 @@
 pub mod grow;
 
 mod metric;
-pub use metric::Metric;
+pub use metric::{Metric, Top};
 
 mod objective;
 pub use objective::{Distribution, Objective, PairMethod, Ranking, RankingMeasure};

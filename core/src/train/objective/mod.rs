@@ -1,5 +1,7 @@
 //! What training minimises.
 
+mod catalog;
+
 /// A loss, with its settings.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Objective {
