@@ -22,4 +22,8 @@ pub enum Transform {
     Softmax,
     /// The number of the first class with the greatest margin: one value for each row.
     ArgMax,
+    /// The margins in ascending order, so that quantiles never cross.
+    Sort,
+    /// The first margin, and then each value before plus `1e-6 + softplus(margin)`: expectiles.
+    Ascend,
 }

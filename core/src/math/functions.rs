@@ -211,6 +211,9 @@ mod tests {
 
     #[test]
     fn the_landmarks_are_exact() {
-        assert_eq!([exp(0.0), ln(1.0), sigmoid(0.0), sigmoid(99.0), sigmoid(-99.0)], [1.0, 0.0, 0.5, 1.0, 0.0]);
+        assert_eq!(
+            [exp(0.0), ln(1.0), sigmoid(0.0), sigmoid(99.0), sigmoid(-99.0)],
+            [1.0, 0.0, 0.5, 1.0, 0.0]
+        );
     }
 }

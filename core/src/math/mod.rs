@@ -5,7 +5,8 @@
 
 mod functions;
 pub use functions::{
-    TINY, clamp, divide, equal, exp, exp_m1, flush, hypot, indicator, ln, ln_1p, polynomial, sigmoid, softplus, sqrt, tanh,
+    TINY, clamp, divide, equal, exp, exp_m1, flush, hypot, indicator, ln, ln_1p, polynomial, sigmoid,
+    softplus, sqrt, tanh,
 };
 
 mod hash;

@@ -7,7 +7,7 @@ mod name;
 /// The part of each query that a ranking metric looks at.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Top {
-    /// The `k` of `@k`; `None` for the whole query, or for 32 rows in `ndcg`, `map` and `pre`.
+    /// The `k` of `@k`; `None` as in XGBoost.
     pub rows: Option<u32>,
     /// The suffix `-`: a query with no relevant row scores 0, not 1.
     pub minus: bool,

@@ -73,7 +73,9 @@ impl Display for Metric {
         f.write_str(self.stem())?;
         match *self {
             Self::Error { threshold } if threshold != 0.5 => write!(f, "@{threshold}"),
-            Self::TweedieNLogLik { variance_power: value } | Self::Ams { ratio: value } => write!(f, "@{value}"),
+            Self::TweedieNLogLik { variance_power: value } | Self::Ams { ratio: value } => {
+                write!(f, "@{value}")
+            }
             Self::Ndcg { top, .. } | Self::Map(top) | Self::Precision(top) => {
                 if let Some(rows) = top.rows {
                     write!(f, "@{rows}")?;

@@ -121,7 +121,11 @@ impl Objective {
             Self::Rank(ref ranking) => ("lambdarank_num_pair_per_sample", ranking.pairs() > 0, "1 or more"),
             _ => return Ok(()),
         };
-        if sound { Ok(()) } else { Err(Error::parameter(name, format!("{} needs it to be {wanted}", self.name()))) }
+        if sound {
+            Ok(())
+        } else {
+            Err(Error::parameter(name, format!("{} needs it to be {wanted}", self.name())))
+        }
     }
 
     /// What turns margins into predictions.
