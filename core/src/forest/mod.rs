@@ -1,5 +1,13 @@
 //! Trained models: trees, and the forms in which they are applied and explained.
 
+mod attributes;
+
+pub(crate) mod check;
+pub use check::{MAX_MODEL_COLUMNS, MAX_OUTPUTS};
+
+mod decision;
+pub use decision::{CATEGORY_LIMIT, LIGHTGBM_ZERO};
+
 mod model;
 pub use model::{Maker, Member, Model};
 

@@ -1,11 +1,13 @@
 //! A forest with all that is needed to apply it, save it and train it further.
 
 use std::collections::BTreeMap;
+use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
-use super::Tree;
+use super::{Transform, Tree, check};
 use crate::data::Schema;
 use crate::train::Objective;
+use crate::{Error, Result};
 
 /// Whose rules a model follows. Models that clboost trains follow XGBoost's.
 #[derive(Clone, Debug, PartialEq)]
@@ -24,6 +26,16 @@ pub enum Maker {
         /// Whether a prediction, though not a margin, is the mean of the rounds and not their sum.
         average_output: bool,
     },
+}
+
+impl Maker {
+    /// For each node of a tree, the number by which this library reports it as a row's leaf.
+    pub fn leaf_numbers(&self, tree: &Tree) -> Vec<u32> {
+        match self {
+            Self::Xgboost { .. } => (0..tree.nodes.len() as u32).collect(),
+            Self::Lightgbm { .. } => tree.ranks(),
+        }
+    }
 }
 
 /// A tree's place in a model.
@@ -54,8 +66,14 @@ pub struct Model {
 }
 
 impl Model {
-    /// A model with no trees yet.
-    pub fn empty(maker: Maker, schema: Schema, outputs: usize, parallel_trees: usize) -> Self {
+    /// A model with no trees yet, to which [`Model::add_round`] adds some.
+    pub fn new(maker: Maker, schema: Schema, outputs: usize, parallel_trees: usize) -> Result<Self> {
+        check::header(&maker, schema.columns().len(), outputs, parallel_trees)?;
+        Ok(Self::empty(maker, schema, outputs, parallel_trees))
+    }
+
+    /// [`Model::new`] for parts that are known to agree.
+    pub(crate) fn empty(maker: Maker, schema: Schema, outputs: usize, parallel_trees: usize) -> Self {
         Self {
             maker,
             schema: Arc::new(schema),
@@ -77,6 +95,36 @@ impl Model {
         &self.schema
     }
 
+    /// Renames the columns, or changes what they are said to hold. The trees stay as they are.
+    pub fn set_schema(&mut self, schema: Schema) -> Result<()> {
+        let (own, given) = (self.schema.columns().len(), schema.columns().len());
+        if own != given {
+            return Err(Error::Model(format!("the model reads {own} columns, but {given} were described")));
+        }
+        self.schema = Arc::new(schema);
+        Ok(())
+    }
+
+    /// Where each output's margin starts, unless the rows bring their own. Zeros under LightGBM's rules.
+    pub fn base_margin(&self) -> Vec<f32> {
+        match &self.maker {
+            Maker::Xgboost { objective, base_score } => {
+                objective.base_margin(base_score).expect("checked when the model was made")
+            }
+            Maker::Lightgbm { .. } => vec![0.0; self.outputs],
+        }
+    }
+
+    /// What turns margins into a prediction, after the division that `average_output` asks for.
+    pub fn transform(&self) -> Transform {
+        match &self.maker {
+            Maker::Xgboost { objective, .. } => objective.transform(),
+            Maker::Lightgbm { objective, .. } => {
+                check::lightgbm_transform(objective).expect("checked when the model was made")
+            }
+        }
+    }
+
     /// The number of margins for each row.
     pub fn outputs(&self) -> usize {
         self.outputs
@@ -92,6 +140,49 @@ impl Model {
         self.round_starts.len() - 1
     }
 
+    /// The indices of [`Model::members`] that some rounds hold. A range past the end is an error.
+    pub fn member_range(&self, rounds: impl RangeBounds<usize>) -> Result<Range<usize>> {
+        let rounds = self.round_range(rounds)?;
+        Ok(self.round_starts[rounds.start]..self.round_starts[rounds.end])
+    }
+
+    /// The trees of some rounds. A range past the end is an error.
+    pub fn members_of(&self, rounds: impl RangeBounds<usize>) -> Result<&[Member]> {
+        Ok(&self.members[self.member_range(rounds)?])
+    }
+
+    /// A range of rounds with both ends filled in, if the model has them all.
+    pub fn round_range(&self, rounds: impl RangeBounds<usize>) -> Result<Range<usize>> {
+        let start = match rounds.start_bound() {
+            Bound::Included(&start) => start,
+            Bound::Excluded(&before) => before.saturating_add(1),
+            Bound::Unbounded => 0,
+        };
+        let end = match rounds.end_bound() {
+            Bound::Included(&last) => last.saturating_add(1),
+            Bound::Excluded(&end) => end,
+            Bound::Unbounded => self.rounds(),
+        };
+        if start > end || end > self.rounds() {
+            return Err(Error::Model(format!(
+                "rounds {start}..{end} were asked for, but the model has the rounds 0..{}",
+                self.rounds()
+            )));
+        }
+        Ok(start..end)
+    }
+
+    /// A model of these rounds alone, such as `2..5`. It shares their trees, and has no best iteration.
+    pub fn slice(&self, rounds: impl IntoIterator<Item = usize>) -> Result<Self> {
+        let mut part = Self { members: Vec::new(), round_starts: vec![0], ..self.clone() };
+        for round in rounds {
+            part.push_round(self.members_of(round..=round)?.iter().cloned());
+        }
+        part.set_best_iteration(None);
+        part.set_best_score(None);
+        Ok(part)
+    }
+
     /// The trees that each round grows for each output: more than 1 in a random forest.
     pub fn parallel_trees(&self) -> usize {
         self.parallel_trees
@@ -105,6 +196,16 @@ impl Model {
     /// Text that is saved with the model, to change.
     pub fn attributes_mut(&mut self) -> &mut BTreeMap<String, String> {
         &mut self.attributes
+    }
+
+    /// Appends a round of trees, or changes nothing if one of them is unsound or does not fit the model.
+    pub fn add_round(&mut self, members: impl IntoIterator<Item = Member>) -> Result<()> {
+        let members: Vec<Member> = members.into_iter().collect();
+        for (member, index) in members.iter().zip(self.members.len()..) {
+            check::member(self, index, member)?;
+        }
+        self.push_round(members);
+        Ok(())
     }
 
     /// Appends a round of trees that are known to be sound.

@@ -59,7 +59,8 @@ pub struct LinearLeaf {
     pub terms: Vec<(u32, f64)>,
 }
 
-/// A binary tree whose root is node 0. Nodes that the root does not reach are kept for their numbering.
+/// A binary tree whose root is node 0. Nodes that the root does not reach are leaves, kept for the
+/// sake of the others' numbers.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Tree {
     /// The nodes.
@@ -77,5 +78,39 @@ impl Tree {
     /// The number of outputs that a leaf adds to: 1, or all of the model's for vector leaves.
     pub fn width(&self) -> usize {
         self.values.len() / self.nodes.len()
+    }
+
+    /// The [`Tree::width`] numbers of one node.
+    pub fn values_of(&self, node: usize) -> &[f64] {
+        let width = self.width();
+        &self.values[node * width..][..width]
+    }
+
+    /// The index and depth of each node that the root reaches: a node, its left side, then its right side.
+    pub fn preorder(&self) -> impl Iterator<Item = (usize, usize)> {
+        let mut waiting = vec![(0, 0)];
+        std::iter::from_fn(move || {
+            let (at, depth): (usize, usize) = waiting.pop()?;
+            if let Some(Split { children: [left, right], .. }) = self.nodes[at].split {
+                waiting.extend([(right as usize, depth + 1), (left as usize, depth + 1)]);
+            }
+            Some((at, depth))
+        })
+    }
+
+    /// Each node's position among the nodes of its own kind, inner or leaf.
+    pub(crate) fn ranks(&self) -> Vec<u32> {
+        let mut counts = [0, 0];
+        let rank = |node: &Node| {
+            let count = &mut counts[usize::from(node.split.is_some())];
+            *count += 1;
+            *count - 1
+        };
+        self.nodes.iter().map(rank).collect()
+    }
+
+    /// The number of splits on the longest way from the root to a leaf.
+    pub fn depth(&self) -> usize {
+        self.preorder().map(|(_, depth)| depth).max().unwrap_or(0)
     }
 }
