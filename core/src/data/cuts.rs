@@ -2,12 +2,15 @@
 
 use std::ops::Range;
 
+/// The most bins that a feature may have, and so the most categories. Two more symbols fit 16 bits.
+pub const MAX_BINS: usize = 65_534;
+
 /// The bins of every feature, numbered one feature after another.
 ///
 /// A numeric bin holds the values from its own lower bound up to, but not including, the next bin's.
 /// A feature's first bound is −∞, so every value has a bin, and "bin below `b`" is the same test as
 /// "value below `lower_bound(b)`". A categorical feature has one bin for each code. Missing values have
-/// no bin. A feature has at most 65,534 bins, and may have none.
+/// no bin. A feature has at most [`MAX_BINS`] bins, and may have none.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cuts {
     offsets: Vec<u32>,

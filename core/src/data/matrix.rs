@@ -5,6 +5,9 @@ use std::ops::Range;
 use super::Shared;
 use crate::{Error, Result};
 
+/// The most columns that a matrix may have. Each takes some memory, even if it is empty.
+pub const MAX_COLUMNS: usize = 1 << 26;
+
 /// Numbers of either precision.
 #[derive(Clone, Debug)]
 pub enum Values<'a> {
@@ -45,9 +48,47 @@ impl Values<'_> {
     }
 }
 
+/// `f32` or `f64`.
+pub trait Number: Copy + Into<f64> + Send + Sync {
+    /// The nearest number of this type.
+    fn nearest(value: f64) -> Self;
+
+    /// The nearest `f32`.
+    fn single(self) -> f32;
+}
+
+/// Evaluates an expression with the stored numbers of a [`Matrix`], as a slice of either [`Number`].
+#[macro_export]
+macro_rules! with_values {
+    ($matrix:expr, |$values:ident| $body:expr) => {
+        match $matrix.values() {
+            $crate::data::Values::F32(values) => {
+                let $values: &[f32] = values;
+                $body
+            }
+            $crate::data::Values::F64(values) => {
+                let $values: &[f64] = values;
+                $body
+            }
+        }
+    };
+}
+
 macro_rules! values_from {
     ($variant:ident, $number:ty) => {
         values_from!($variant: &'a [$number], &'a Vec<$number>, Vec<$number>, Shared<'a, $number>);
+
+        impl Number for $number {
+            #[inline(always)]
+            fn nearest(value: f64) -> Self {
+                value as Self
+            }
+
+            #[inline(always)]
+            fn single(self) -> f32 {
+                self as f32
+            }
+        }
 
         impl<'a, const N: usize> From<&'a [$number; N]> for Values<'a> {
             fn from(values: &'a [$number; N]) -> Self {
@@ -88,17 +129,18 @@ pub enum Storage<'a> {
 /// Rows of feature values. NaN is missing. Cloning and slicing copy nothing.
 #[derive(Clone, Debug)]
 pub struct Matrix<'a> {
-    values: Values<'a>,
-    storage: Storage<'a>,
-    rows: usize,
-    columns: usize,
-    missing: f32,
+    pub(super) values: Values<'a>,
+    pub(super) storage: Storage<'a>,
+    pub(super) rows: usize,
+    pub(super) columns: usize,
+    pub(super) missing: f32,
 }
 
 impl<'a> Matrix<'a> {
     /// Rows laid end to end, each of `columns` values.
     pub fn dense(values: impl Into<Values<'a>>, columns: usize) -> Result<Self> {
         let values = values.into();
+        check_columns(columns)?;
         if columns == 0 || !values.len().is_multiple_of(columns) {
             return Err(Error::Data(format!(
                 "{} values do not fill rows of {columns} columns",
@@ -128,6 +170,7 @@ impl<'a> Matrix<'a> {
         columns: usize,
     ) -> Result<Self> {
         let (offsets, indices, values) = (offsets.into(), indices.into(), values.into());
+        check_columns(columns)?;
         if offsets.last() != Some(&indices.len()) || indices.len() != values.len() || !offsets.is_sorted() {
             return Err(Error::Data(format!(
                 "sparse row offsets must rise to the number of entries, but they end at {:?}, with {} \
@@ -174,6 +217,11 @@ impl<'a> Matrix<'a> {
         &self.storage
     }
 
+    /// Whether the rows are compressed.
+    pub fn is_sparse(&self) -> bool {
+        matches!(self.storage, Storage::Csr { .. })
+    }
+
     /// Some consecutive rows. A range past the end is cut short.
     pub fn slice(&self, rows: Range<usize>) -> Self {
         let end = rows.end.min(self.rows);
@@ -203,6 +251,15 @@ impl<'a> Matrix<'a> {
             }
         }
     }
+}
+
+fn check_columns(columns: usize) -> Result<()> {
+    if columns > MAX_COLUMNS {
+        return Err(Error::Limit(format!(
+            "there are {columns} columns, and at most {MAX_COLUMNS} can be used"
+        )));
+    }
+    Ok(())
 }
 
 fn check_sparse_row(row: usize, indices: &[u32], columns: usize) -> Result<()> {

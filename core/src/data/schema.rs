@@ -11,6 +11,26 @@ pub enum Categories {
     Integers(Vec<i64>),
 }
 
+impl Categories {
+    /// How many are named.
+    pub fn count(&self) -> Option<usize> {
+        match self {
+            Self::Unnamed => None,
+            Self::Text(names) => Some(names.len()),
+            Self::Integers(values) => Some(values.len()),
+        }
+    }
+
+    /// The names as text, in the order of their codes.
+    pub fn names(&self) -> Option<Vec<String>> {
+        match self {
+            Self::Unnamed => None,
+            Self::Text(names) => Some(names.clone()),
+            Self::Integers(values) => Some(values.iter().map(i64::to_string).collect()),
+        }
+    }
+}
+
 /// Whether a column's values are ordered.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum ColumnKind {
@@ -59,5 +79,18 @@ impl Schema {
     /// The columns.
     pub fn columns(&self) -> &[Column] {
         &self.columns
+    }
+
+    /// The columns' names, if they have any.
+    pub fn names(&self) -> Option<Vec<&str>> {
+        self.columns.iter().map(|column| column.name.as_deref()).collect()
+    }
+
+    /// A column as a message calls it: `column "age"`, or `column 3` if it has no name.
+    pub fn describe(&self, column: usize) -> String {
+        match &self.columns[column].name {
+            Some(name) => format!("column {name:?}"),
+            None => format!("column {column}"),
+        }
     }
 }
