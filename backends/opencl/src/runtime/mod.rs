@@ -1,0 +1,73 @@
+//! Devices, queues, buffers and programs: all that stands between the kernels and a driver.
+//!
+//! ```no_run
+//! use clboost_opencl::runtime::{Grid, discover};
+//!
+//! # fn main() -> clboost_core::Result<()> {
+//! const SOURCE: &str = "kernel void scale(global int* x) { x[get_global_id(0)] *= FACTOR; }";
+//! let device = discover()?[0].open()?;
+//! let mut scale = device.program(&[SOURCE], &[("FACTOR", 3)])?.kernel("scale")?;
+//! let queue = device.queue()?;
+//! let numbers = queue.buffer_from(&[1, 2])?;
+//! queue.launch(&mut scale, Grid::linear(1, 2), (&numbers,))?;
+//! assert_eq!(queue.read_vec(&numbers, ..)?, [3, 6]);
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! Transfers are checked against their buffers' lengths. Kernels are trusted to stay inside theirs.
+
+mod account;
+pub use account::MemoryUse;
+
+mod block;
+pub use block::Memory;
+
+mod buffer;
+pub use buffer::Buffer;
+
+mod cache;
+
+mod capabilities;
+pub use capabilities::Capabilities;
+
+mod context;
+
+mod device;
+pub use device::OpenCl;
+
+mod discovery;
+pub use discovery::{Description, Kind, discover, is_started};
+
+mod driver;
+
+mod kernel;
+pub use kernel::{Argument, Arguments, Grid, Kernel, Local};
+
+mod lane;
+pub use lane::Marker;
+
+mod pinned;
+
+mod pool;
+
+mod profile;
+pub use profile::Timing;
+
+mod program;
+pub use program::Program;
+
+mod queue;
+pub use queue::Queue;
+
+mod quirks;
+
+mod transfer;
+pub use transfer::Pending;
+
+mod usm;
+
+/// Whether an environment variable is set to something other than nothing or `0`.
+fn switched_on(variable: &str) -> bool {
+    std::env::var_os(variable).is_some_and(|value| !value.is_empty() && value != "0")
+}

@@ -1,0 +1,14 @@
+//! The cases, one file for each concept.
+
+use crate::harness::Case;
+
+mod runtime;
+
+/// Every case.
+pub fn all() -> Vec<Case> {
+    let mut all = Vec::new();
+
+    all.extend(runtime::cases());
+
+    all
+}

@@ -1,0 +1,34 @@
+//! Runs each case on each target.
+
+mod case;
+pub use case::Case;
+pub(crate) use case::cases;
+
+mod random;
+pub use random::Random;
+
+mod targets;
+
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+
+/// Whether inputs should be small, because the device is a simulator.
+pub fn is_small() -> bool {
+    std::env::var_os("CLBOOST_TEST_SMALL").is_some()
+}
+
+/// `usual`, or `small` on a simulator.
+pub fn size(usual: usize, small: usize) -> usize {
+    if is_small() { small } else { usual }
+}
+
+/// Describes the devices, then runs the cases that the command line selects.
+pub fn run(cases: Vec<Case>) -> ExitCode {
+    let arguments = Arguments::from_args();
+    let (targets, mut trials): (_, Vec<Trial>) = targets::find(!arguments.list);
+    for target in &targets {
+        trials.extend(cases.iter().filter_map(|case| case.trial(target)));
+    }
+    libtest_mimic::run(&arguments, trials).exit_code()
+}
