@@ -17,7 +17,7 @@ mod explain;
 pub use explain::Explaining;
 
 mod predict;
-pub use predict::Predicting;
+pub use predict::{Answer, Base, Finish, KeptRows, Predicting, Rows, Walker};
 
 mod scores;
 pub use scores::{Scores, Scoring};

@@ -18,6 +18,8 @@ pub mod math;
 mod placement;
 pub use placement::{Placement, Work};
 
+pub mod predict;
+
 pub mod train;
 
 pub use error::{Error, Result};

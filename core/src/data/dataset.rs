@@ -1,13 +1,13 @@
 //! Feature rows with what is known of each.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::align::Alignment;
 use super::batches::Source;
 use super::binned::Caches;
 use super::targets::{check_bounds, check_finite_rows, check_weights, offsets_of};
 use super::{Matrix, Schema, Shared, Targets};
+use crate::predict::Memory;
 use crate::{Error, Result};
 
 /// Where the feature values are.
@@ -17,7 +17,7 @@ pub(super) enum Features<'a> {
     Batches(Source),
 }
 
-/// Rows to train on or to evaluate. Cloning copies no rows, and clones share their cuts and bins.
+/// Rows to train on or to evaluate. Cloning copies no rows, and clones share their cuts, bins and margins.
 ///
 /// ```
 /// use clboost_core::data::{Dataset, Matrix};
@@ -36,7 +36,8 @@ pub struct Dataset<'a> {
     pub(super) query_ids: Option<[i64; 2]>,
     pub(super) feature_weights: Option<Shared<'a, f32>>,
     pub(super) caches: Caches,
-    identity: u64,
+    /// What predictors remember of these feature values.
+    pub(crate) memory: Arc<Memory>,
 }
 
 impl<'a> Dataset<'a> {
@@ -47,10 +48,8 @@ impl<'a> Dataset<'a> {
     }
 
     pub(super) fn of(schema: Arc<Schema>, features: Features<'a>, targets: Targets<'a>) -> Self {
-        static IDENTITIES: AtomicU64 = AtomicU64::new(0);
-        let identity = IDENTITIES.fetch_add(1, Ordering::Relaxed);
-        let caches = Caches::default();
-        Self { features, schema, targets, query_ids: None, feature_weights: None, caches, identity }
+        let (caches, memory) = Default::default();
+        Self { features, schema, targets, query_ids: None, feature_weights: None, caches, memory }
     }
 
     /// Names the columns, and says which are categorical.
@@ -194,12 +193,6 @@ impl<'a> Dataset<'a> {
     /// Each column's weight in column sampling.
     pub fn feature_weights(&self) -> Option<&[f32]> {
         self.feature_weights.as_deref()
-    }
-
-    /// A number that stands for the feature values, for use as the key of a cache. Two data sets of a
-    /// process have the same one only if they are clones, whatever targets and schema each was given.
-    pub fn identity(&self) -> u64 {
-        self.identity
     }
 
     /// A copy of these rows, in this order. A row may be named more than once.

@@ -8,6 +8,8 @@ pub use check::{MAX_MODEL_COLUMNS, MAX_OUTPUTS};
 mod decision;
 pub use decision::{CATEGORY_LIMIT, LIGHTGBM_ZERO};
 
+pub mod flat;
+
 mod model;
 pub use model::{Maker, Member, Model};
 

@@ -1,0 +1,215 @@
+//! The keys of a block of rows, laid out by slot and then row.
+
+use std::hint::select_unpredictable;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use bytemuck::Pod;
+use clboost_core::data::{Matrix, Storage};
+use clboost_core::forest::flat::{FlatForest, Ordered, Slot, SlotKind, Slots};
+use clboost_core::with_values;
+use multiversion::multiversion;
+
+/// The most rows in a block.
+pub(crate) const LANES: usize = 256;
+
+/// The rows whose keys are searched for together.
+const GROUP: usize = 64;
+
+/// Up to this many thresholds, comparing a vector of values with each is quicker than a binary search.
+const MOST_COUNTED: usize = 48;
+
+/// A key as it is stored: `u8` if [`Slots::are_narrow`], otherwise `u32`.
+pub(crate) trait Key: Pod + Into<u32> {
+    fn of(key: u32) -> Self;
+}
+
+impl Key for u8 {
+    #[inline(always)]
+    fn of(key: u32) -> Self {
+        key as u8
+    }
+}
+
+impl Key for u32 {
+    #[inline(always)]
+    fn of(key: u32) -> Self {
+        key
+    }
+}
+
+/// A forest's slots, with the tables that sparse rows need.
+pub(crate) struct Ranker {
+    forest: Arc<FlatForest>,
+    sparse: OnceLock<SparseTables>,
+}
+
+struct SparseTables {
+    feature_starts: Vec<u32>,
+    absent_keys: Vec<u32>,
+}
+
+impl Ranker {
+    pub fn new(forest: Arc<FlatForest>) -> Self {
+        Self { forest, sparse: Default::default() }
+    }
+
+    fn sparse(&self) -> &SparseTables {
+        let slots = self.forest.slots();
+        self.sparse.get_or_init(|| SparseTables {
+            feature_starts: slots.feature_starts(),
+            absent_keys: slots.absent_keys().collect(),
+        })
+    }
+}
+
+/// One thread's block. All its fills must come from one matrix.
+pub(crate) struct Keys<'a, K> {
+    ranker: &'a Ranker,
+    /// The key of slot `s` and row `r` is at `s * lanes + r`.
+    keys: Vec<K>,
+    lanes: usize,
+    rows: usize,
+    /// The slot and row of each key that the latest sparse rows set.
+    present: Vec<(u32, u32)>,
+}
+
+impl<'a, K: Key> Keys<'a, K> {
+    /// Room for `lanes` rows.
+    pub fn new(ranker: &'a Ranker, lanes: usize) -> Self {
+        let keys = vec![K::zeroed(); ranker.forest.slots().all().len() * lanes];
+        Self { ranker, keys, lanes, rows: 0, present: Vec::new() }
+    }
+
+    /// The number of rows that it holds now.
+    #[inline(always)]
+    pub fn rows(&self) -> usize {
+        self.rows
+    }
+
+    #[inline(always)]
+    pub fn get(&self, slot: usize, row: usize) -> u32 {
+        self.keys[slot * self.lanes + row].into()
+    }
+
+    /// Each slot's keys, in a block of [`LANES`] narrow keys.
+    #[inline(always)]
+    pub fn bytes(&self) -> &[[u8; LANES]] {
+        bytemuck::cast_slice(&self.keys).as_chunks().0
+    }
+
+    /// Replaces the keys by those of some rows.
+    pub fn fill(&mut self, matrix: &Matrix<'_>, rows: Range<usize>) {
+        with_values!(matrix, |values| self.fill_from(matrix, values, rows.clone()));
+        self.rows = rows.len();
+    }
+
+    fn fill_from<T: Ordered>(&mut self, matrix: &Matrix<'_>, values: &[T], rows: Range<usize>) {
+        let (row_step, column_step) = match matrix.storage() {
+            Storage::RowMajor => (matrix.columns(), 1),
+            Storage::ColumnMajor { stride } => (1, *stride),
+            Storage::Csr { offsets, indices } => {
+                return self.scatter(&offsets[rows.start..=rows.end], indices, values, matrix.missing());
+            }
+        };
+        let values = &values[rows.start * row_step..];
+        let dense = Dense { values, rows: rows.len(), row_step, column_step, missing: matrix.missing() };
+        rank(self.ranker.forest.slots(), &dense, self.lanes, &mut self.keys);
+    }
+
+    /// Takes time in proportion to the rows' entries, not to the slots, after the first block.
+    fn scatter<T: Ordered>(&mut self, offsets: &[usize], indices: &[u32], values: &[T], missing: f32) {
+        let (slots, tables) = (self.ranker.forest.slots(), self.ranker.sparse());
+        if self.rows == 0 {
+            for (keys, &absent) in self.keys.chunks_exact_mut(self.lanes).zip(&tables.absent_keys) {
+                keys.fill(K::of(absent));
+            }
+        }
+        for (slot, row) in self.present.drain(..) {
+            self.keys[slot as usize * self.lanes + row as usize] = K::of(tables.absent_keys[slot as usize]);
+        }
+        for (row, ends) in offsets.windows(2).enumerate() {
+            for (&feature, &value) in indices[ends[0]..ends[1]].iter().zip(&values[ends[0]..]) {
+                let Some(&[first, end]) = tables.feature_starts.get(feature as usize..feature as usize + 2)
+                else {
+                    continue;
+                };
+                for index in first..end {
+                    let key = key_of(slots, &slots.all()[index as usize], value, missing);
+                    self.keys[index as usize * self.lanes + row] = K::of(key);
+                    self.present.push((index, row as u32));
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn key_of<T: Ordered>(slots: &Slots, slot: &Slot, value: T, missing: f32) -> u32 {
+    if value.single() == missing { slot.missing_key } else { slots.key(slot, value) }
+}
+
+/// Dense rows: cell `(row, column)` is at `row * row_step + column * column_step`.
+struct Dense<'a, T> {
+    values: &'a [T],
+    rows: usize,
+    row_step: usize,
+    column_step: usize,
+    missing: f32,
+}
+
+#[multiversion(targets = "simd")]
+fn rank<T: Ordered, K: Key>(slots: &Slots, dense: &Dense<'_, T>, lanes: usize, keys: &mut [K]) {
+    let mut group = [T::zeroed(); GROUP];
+    for first in (0..dense.rows).step_by(GROUP) {
+        let count = GROUP.min(dense.rows - first);
+        for (slot, keys) in slots.all().iter().zip(keys.chunks_exact_mut(lanes)) {
+            let column = &dense.values[first * dense.row_step + slot.feature as usize * dense.column_step..];
+            let keys = &mut keys[first..first + count];
+            if count < GROUP / 4 || matches!(slot.kind(), SlotKind::HighWord | SlotKind::LowWord) {
+                for (row, key) in keys.iter_mut().enumerate() {
+                    *key = K::of(key_of(slots, slot, column[row * dense.row_step], dense.missing));
+                }
+                continue;
+            }
+            for (row, value) in group[..count].iter_mut().enumerate() {
+                *value = column[row * dense.row_step];
+            }
+            let ranks = search(&T::thresholds(slots)[slot.thresholds()], &group);
+            for ((key, rank), value) in keys.iter_mut().zip(ranks).zip(group) {
+                let missing = slot.is_missing(value) | (value.single() == dense.missing);
+                *key = K::of(if missing { slot.missing_key } else { rank });
+            }
+        }
+    }
+}
+
+/// The number of thresholds below each value.
+#[inline(always)]
+fn search<T: Ordered>(thresholds: &[T::Order], values: &[T; GROUP]) -> [u32; GROUP] {
+    let mut places = [values[0].order(); GROUP];
+    for (place, value) in places.iter_mut().zip(values) {
+        *place = value.order();
+    }
+    let mut ranks = [0; GROUP];
+    if thresholds.len() <= MOST_COUNTED {
+        for threshold in thresholds {
+            for (rank, place) in ranks.iter_mut().zip(&places) {
+                *rank += u32::from(threshold < place);
+            }
+        }
+        return ranks;
+    }
+    for (ranks, places) in ranks.as_chunks_mut::<8>().0.iter_mut().zip(places.as_chunks::<8>().0) {
+        let (mut found, mut span) = ([0; 8], thresholds.len() + 1);
+        while span > 1 {
+            let half = span / 2;
+            for (found, place) in found.iter_mut().zip(places) {
+                *found = select_unpredictable(thresholds[*found + half - 1] < *place, *found + half, *found);
+            }
+            span -= half;
+        }
+        *ranks = found.map(|found| found as u32);
+    }
+    ranks
+}
