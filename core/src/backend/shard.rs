@@ -57,7 +57,7 @@ pub trait Shard: Send {
     /// Does all of growth at once, leaves included, for a backend that pays for each exchange with the
     /// host. `None` means that the caller should go step by step.
     ///
-    /// The result has the roots' sums, and one entry for each node of [`Levels`]' numbering.
+    /// The result has the roots' sums, and an entry for each node above the last level, as [`Levels`] numbers them.
     fn grow_levels(&mut self, _grove: &Arc<Grove>, _levels: &Levels) -> Result<Option<(Vec<Sums>, Found)>> {
         Ok(None)
     }

@@ -4,6 +4,7 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{NONE, NodeId};
 use crate::data::Cuts;
+use crate::forest::{Member, Test};
 
 /// A test on a bin, or a leaf.
 #[derive(Clone, Copy, Debug, PartialEq, Pod, Zeroable)]
@@ -63,4 +64,56 @@ pub struct BinForest {
     pub values: Vec<f32>,
     /// The values in each leaf.
     pub width: usize,
+}
+
+impl BinForest {
+    /// These members as trees over bins, each with its weight. `None` if some split falls inside a bin,
+    /// or the trees differ in width.
+    pub fn of<'a>(members: impl IntoIterator<Item = &'a Member>, cuts: &Cuts) -> Option<Self> {
+        let mut forest = Self::default();
+        for member in members {
+            let width = member.tree.width();
+            if !forest.trees.is_empty() && width != forest.width || !member.tree.linear.is_empty() {
+                return None;
+            }
+            forest.width = width;
+            forest.push(member, cuts)?;
+        }
+        Some(forest)
+    }
+
+    fn push(&mut self, Member { tree, output, weight }: &Member, cuts: &Cuts) -> Option<()> {
+        let root = self.nodes.len();
+        self.trees.push(BinTree { root: root as NodeId, output: *output });
+        let mut queue = vec![0];
+        while let Some(&node) = queue.get(self.nodes.len() - root) {
+            let Some(split) = &tree.nodes[node].split else {
+                self.nodes.push(BinNode::leaf(self.values.len() as u32));
+                let values = &tree.values[node * self.width..][..self.width];
+                self.values.extend(values.iter().map(|&value| weight * value as f32));
+                continue;
+            };
+            let bounds = cuts.lower_bounds(split.feature as usize);
+            let bin = match (&split.test, cuts.is_categorical(split.feature as usize)) {
+                (Test::Below(threshold), false) => {
+                    let bin = bounds.partition_point(|bound| bound < threshold);
+                    (*bounds.get(bin)? == *threshold).then_some(bin)?
+                }
+                (Test::RightIfAmong(words), true) => {
+                    let set = &tree.category_words[words.start as usize..words.end as usize];
+                    let last = set.iter().rposition(|&word| word != 0);
+                    let needed = last.map_or(0, |last| 32 * last + set[last].ilog2() as usize + 1);
+                    let start = (needed <= bounds.len()).then_some(self.categories.len())?;
+                    self.categories.extend(set);
+                    self.categories.resize(start + bounds.len().div_ceil(32), 0);
+                    start
+                }
+                _ => return None,
+            };
+            let (default_left, left) = (split.default_left.into(), (root + queue.len()) as NodeId);
+            self.nodes.push(BinNode { feature: split.feature, bin: bin as u32, default_left, left });
+            queue.extend(split.children.map(|child| child as usize));
+        }
+        Some(())
+    }
 }

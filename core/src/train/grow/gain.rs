@@ -85,3 +85,10 @@ pub fn children_gain<R: Real>(form: Form, sides: [[R; 2]; 2], penalty: Penalty<R
     let gain = gain_at(sides[0], weights[0], penalty) + gain_at(sides[1], weights[1], penalty);
     R::select(is_ordered(weights, direction), gain, R::from(f32::NEG_INFINITY))
 }
+
+/// The value of a leaf of this weight. A value so small that sums of it could be subnormal becomes zero.
+#[inline(always)]
+pub fn leaf_value<R: Real>(weight: R, factors: [R; 2]) -> R {
+    let value = weight * factors[0] * factors[1];
+    R::select(value.abs().less(R::from(1e-30)), R::from(0.0), value)
+}

@@ -13,3 +13,16 @@ pub use step::{Child, Choice, Found, Levels, NONE, NodeId, Origin, Slot, Step, T
 
 mod sums;
 pub use sums::Sums;
+
+mod columns;
+pub use columns::ColumnRules;
+
+mod grower;
+pub use grower::Grower;
+
+mod harvest;
+mod nursery;
+mod order;
+mod pool;
+mod stepper;
+mod units;

@@ -75,7 +75,7 @@ pub struct Step {
 /// It has the greatest [`score`](super::Grove::score), and among equals the lowest feature and then the
 /// first candidate. A feature of `n` bins has these candidates, in this order:
 ///
-/// - Numeric: `bin` = 1 to `n` with missing values right; then, if the missing values' sums are not all
+/// - Numeric: `bin` = 1 to `n` − 1 with missing values right; then, if the missing values' sums are not all
 ///   zero, `bin` = `n` − 1 down to 0 with missing values left.
 /// - With fewer categories than `max_cat_to_onehot`: for each category, it alone goes right, first with
 ///   missing values left and then with them right.
@@ -122,4 +122,6 @@ pub struct Levels {
     pub depth: u32,
     /// The features that may be used, by level and then tree, as in [`Step::masks`]. Empty for all.
     pub masks: Vec<u32>,
+    /// Whether the leaves are added to the margins.
+    pub update_margins: bool,
 }

@@ -1,0 +1,175 @@
+//! Growing a tree for every output from the gradients that the shards hold.
+
+use std::sync::Arc;
+
+use super::columns::{ColumnRules, TreeColumns};
+use super::gain::Form;
+use super::nursery::Nursery;
+use super::order::splits_in_order;
+use super::stepper::{MAX_NODES_PER_LEAF, Stepper};
+use super::units::{Scales, TreeUnits};
+use super::{Found, Grove, Levels, NodeId, Sums, harvest};
+use crate::Result;
+use crate::backend::{Shard, Start};
+use crate::data::Cuts;
+use crate::forest::Tree;
+use crate::math::hash;
+use crate::train::{Exponents, MultiStrategy, Params, Team};
+
+/// More slots than this save nothing: steps of half as many tasks already fill any device.
+const MAX_SLOTS: usize = 1 << 15;
+
+/// The trees of a grove keep track of at most this many rows in all, unless there is only one.
+const MAX_GROVE_ROWS: usize = 1 << 27;
+
+/// What stays the same while a round's trees grow.
+pub struct Grower<'a> {
+    /// The parameters.
+    pub params: &'a Params,
+    /// The bins.
+    pub cuts: &'a Cuts,
+    /// What the parameters say of features.
+    pub columns: &'a ColumnRules,
+    /// The rows of all shards together.
+    pub rows: usize,
+    /// The least of all shards' histogram budgets.
+    pub histogram_budget: usize,
+    /// The factor on leaves.
+    pub rate: f32,
+    /// Whether the trees are added to the shards' margins as they finish.
+    pub update_margins: bool,
+}
+
+impl Grower<'_> {
+    /// One tree for each output, or one for all. `key` seeds the choice of columns.
+    pub fn grow(&self, team: &mut Team<Box<dyn Shard>>, exponents: &[Exponents], key: u64) -> Result<Vec<Tree>> {
+        let scales: Vec<_> = exponents.iter().map(|counts| Scales::fit(counts, self.params)).collect();
+        let vector = self.params.multi_strategy == MultiStrategy::MultiOutputTree;
+        let width = if vector { scales.len() } else { 1 };
+        let together = (self.slots_that_fit(width) / self.slots_per_tree()).min(MAX_GROVE_ROWS / self.rows.max(1));
+
+        let mut trees = Vec::with_capacity(scales.len() / width);
+        for scales in scales.chunks(width * together.max(1)) {
+            let grove = Arc::new(self.grove(trees.len() * width, width, scales, team.is_one()));
+            trees.extend(self.grow_grove(team, &grove, scales, key)?);
+        }
+        Ok(trees)
+    }
+
+    fn grow_grove(
+        &self,
+        team: &mut Team<Box<dyn Shard>>,
+        grove: &Arc<Grove>,
+        scales: &[Scales],
+        key: u64,
+    ) -> Result<Vec<Tree>> {
+        let roots = 0..grove.trees.len();
+        let draws = |tree: usize| TreeColumns::new(self.columns, hash(key, (grove.first_output + tree) as u64));
+        let mut columns = if self.columns.allows_all() { Vec::new() } else { roots.clone().map(draws).collect() };
+
+        let at_once = match self.levels(grove, &mut columns) {
+            Some(levels) => team.lead().grow_levels(grove, &levels)?,
+            None => None,
+        };
+        let margins_are_due = self.update_margins && at_once.is_none();
+        let nursery = if let Some((sums, found)) = at_once {
+            replay(Nursery::of_roots(grove, self.cuts, sums), &found)
+        } else {
+            let mut nursery = Nursery::of_roots(grove, self.cuts, team.sum(|shard| shard.plant(grove))?);
+            Stepper::new(self.params, &mut nursery, columns).run(team)?;
+            nursery
+        };
+
+        let splits: Vec<_> = roots.map(|root| splits_in_order(&nursery, root as NodeId, self.params)).collect();
+        if margins_are_due {
+            let forest = harvest::reached(&nursery, splits.iter().flatten().copied());
+            team.each(|_, shard| shard.add_trees(&forest, Start::Reached))?;
+        }
+        let trees = splits.iter().zip(scales.chunks(grove.width)).enumerate();
+        Ok(trees.map(|(root, (splits, scales))| harvest::tree(&nursery, root as NodeId, splits, scales)).collect())
+    }
+
+    /// The plan for growth with no word from the host, if this grove needs none.
+    fn levels(&self, grove: &Grove, columns: &mut [TreeColumns<'_>]) -> Option<Levels> {
+        let depth = self.params.max_depth;
+        let complete_fits = (1..=16).contains(&depth) && grove.trees.len() << (depth - 1) <= grove.slots;
+        let is_plain = grove.width == 1 && grove.directions.is_empty() && !self.columns.varies_by_node();
+        (grove.alone && self.params.max_leaves == 0 && complete_fits && is_plain).then(|| {
+            let mut masks = Vec::new();
+            for level in 0..depth as usize {
+                columns.iter_mut().for_each(|tree| masks.extend(tree.level_mask(level)));
+            }
+            Levels { depth, masks, update_margins: self.update_margins }
+        })
+    }
+
+    /// A bound on the nodes that one tree grows.
+    fn nodes_per_tree(&self) -> usize {
+        let Params { max_depth, max_leaves, .. } = *self.params;
+        let by_depth = if (1..31).contains(&max_depth) { 2 << max_depth } else { usize::MAX };
+        let by_leaves = if max_leaves > 0 { MAX_NODES_PER_LEAF * max_leaves as usize } else { usize::MAX };
+        // A complete tree's numbering does not shrink with few rows.
+        let by_rows = if by_depth <= 4 * MAX_SLOTS { usize::MAX } else { 2 * self.rows };
+        by_depth.min(by_leaves).min(by_rows)
+    }
+
+    /// The slots with which a tree seldom has to drop a histogram.
+    fn slots_per_tree(&self) -> usize {
+        let by_leaves = if self.params.max_leaves > 0 { self.params.max_leaves as usize } else { MAX_SLOTS };
+        (self.nodes_per_tree() / 4).min(by_leaves).clamp(2, MAX_SLOTS)
+    }
+
+    fn slots_that_fit(&self, width: usize) -> usize {
+        let planes = width + usize::from(self.params.min_data_in_leaf > 1);
+        let bytes = planes * self.cuts.total_bins().max(1) * size_of::<Sums>();
+        (self.histogram_budget / bytes).clamp(2, MAX_SLOTS)
+    }
+
+    fn grove(&self, first_output: usize, width: usize, scales: &[Scales], alone: bool) -> Grove {
+        let params = self.params;
+        let (mut trees, mut rules) = (Vec::new(), Vec::new());
+        for outputs in scales.chunks(width) {
+            let units = TreeUnits::of(outputs);
+            trees.push(units.tree_rules(params, width));
+            rules.extend(outputs.iter().map(|&scales| units.plane_rules(params, scales, self.rate)));
+        }
+        let directions = self.columns.directions.clone();
+        let form = match (directions.is_empty(), params.alpha == 0.0 && params.max_delta_step == 0.0) {
+            (true, true) => Form::Plain,
+            (false, _) if width > 1 => Form::Pooled,
+            _ => Form::Bounded,
+        };
+        Grove {
+            first_output,
+            width,
+            slots: (trees.len() * self.slots_per_tree()).min(self.slots_that_fit(width)),
+            max_nodes: trees.len() * self.nodes_per_tree(),
+            trees,
+            rules,
+            form,
+            min_rows: params.min_data_in_leaf,
+            directions,
+            max_cat_to_onehot: params.max_cat_to_onehot,
+            max_cat_threshold: params.max_cat_threshold,
+            sampled: params.subsample < 1.0,
+            wide: scales.iter().any(|scales| scales.is_wide()),
+            alone,
+        }
+    }
+}
+
+/// Makes the nodes that [`Shard::grow_levels`] made, by taking the same decisions.
+fn replay<'a>(mut nursery: Nursery<'a>, found: &Found) -> Nursery<'a> {
+    let trees = nursery.buds.len();
+    let mut entries: Vec<usize> = (0..trees).collect();
+    let mut node = 0;
+    while let Some(&entry) = entries.get(node as usize).filter(|&&entry| entry < found.choices.len()) {
+        nursery.consider(node, found, entry);
+        if let Some(offer) = nursery.bud(node).offer {
+            nursery.split(node, &offer);
+            entries.extend([trees + 2 * entry, trees + 2 * entry + 1]);
+        }
+        node += 1;
+    }
+    nursery
+}

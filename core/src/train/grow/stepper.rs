@@ -1,0 +1,160 @@
+//! Growth step by step, with the host choosing the nodes to split.
+
+use super::columns::TreeColumns;
+use super::nursery::Nursery;
+use super::order::splits_in_order;
+use super::pool::Pool;
+use super::{BinNode, Child, NONE, NodeId, Origin, Slot, Step, Task};
+use crate::Result;
+use crate::backend::Shard;
+use crate::train::{Params, Team};
+
+/// Once a tree has grown this many nodes for each leaf that it may keep, it stops guessing.
+const GUESSING_NODES_PER_LEAF: usize = 8;
+
+/// A bound on the nodes grown for each leaf kept: the guesses, one last batch of them, and the sure ones.
+pub(super) const MAX_NODES_PER_LEAF: usize = GUESSING_NODES_PER_LEAF + 4;
+
+const ABSENT: Child = Child { origin: Origin::ABSENT, slot: 0, mask: NONE };
+
+pub(super) struct Stepper<'a, 'n> {
+    params: &'a Params,
+    nursery: &'a mut Nursery<'n>,
+    /// Empty if every node may use every feature.
+    columns: Vec<TreeColumns<'a>>,
+    pool: Pool,
+    /// With no limit on leaves: the nodes that have an offer and no children, newest last.
+    open: Vec<NodeId>,
+    nodes_grown: Vec<usize>,
+}
+
+impl<'a, 'n> Stepper<'a, 'n> {
+    pub fn new(params: &'a Params, nursery: &'a mut Nursery<'n>, columns: Vec<TreeColumns<'a>>) -> Self {
+        let (pool, nodes_grown) = (Pool::new(nursery.grove.slots), vec![1; nursery.grove.trees.len()]);
+        Self { params, nursery, columns, pool, open: Vec::new(), nodes_grown }
+    }
+
+    /// Grows the roots until no tree wants another split.
+    pub fn run(mut self, team: &mut Team<Box<dyn Shard>>) -> Result<()> {
+        let mut step = Step::default();
+        for root in 0..self.nursery.buds.len() as NodeId {
+            let built = Child { origin: Origin::BUILT, slot: self.pool.acquire(), mask: NONE };
+            self.add_task(&mut step, NONE, BinNode::leaf(root), [built, ABSENT]);
+        }
+        loop {
+            if !step.tasks.is_empty() {
+                self.search(team, &step)?;
+            }
+            let batch = self.next_batch();
+            if batch.is_empty() {
+                return Ok(());
+            }
+            step = self.split(&batch);
+        }
+    }
+
+    fn search(&mut self, team: &mut Team<Box<dyn Shard>>, step: &Step) -> Result<()> {
+        if team.is_one() {
+            team.lead().build(step)?;
+        } else {
+            let built = team.sum(|shard| shard.build(step).and_then(|()| shard.read_built(step)))?;
+            team.lead().write_built(step, &built)?;
+        }
+        let found = team.lead().search(step)?;
+        for (entry, child) in step.tasks.iter().flat_map(|task| &task.children).enumerate() {
+            if child.origin == Origin::ABSENT {
+                continue;
+            }
+            let node = step.tasks[entry / 2].node.left + entry as NodeId % 2;
+            self.nursery.consider(node, &found, entry);
+            if self.nursery.bud(node).offer.is_none() {
+                self.pool.release(child.slot);
+                continue;
+            }
+            self.pool.hold(node, child.slot);
+            if self.params.max_leaves == 0 {
+                self.open.push(node);
+            }
+        }
+        Ok(())
+    }
+
+    /// The nodes to split next, by tree: as many as are sure to find two slots each.
+    fn next_batch(&mut self) -> Vec<NodeId> {
+        let room = self.nursery.grove.slots / 2;
+        // The newest first, so that a small pool is used depth-first.
+        let mut batch = self.open.split_off(self.open.len().saturating_sub(room));
+        if self.params.max_leaves > 0 {
+            for (root, &grown) in self.nodes_grown.iter().enumerate() {
+                let may_guess = grown < GUESSING_NODES_PER_LEAF * self.params.max_leaves as usize;
+                let splits = splits_in_order(self.nursery, root as NodeId, self.params);
+                let unsplit = splits.into_iter().filter(|&node| self.nursery.bud(node).left.is_none());
+                batch.extend(unsplit.take(if may_guess { usize::MAX } else { 1 }));
+            }
+            batch.truncate(room);
+        }
+        batch.sort_by_key(|&node| self.nursery.bud(node).tree);
+        batch
+    }
+
+    fn split(&mut self, batch: &[NodeId]) -> Step {
+        let slots: Vec<_> = batch.iter().map(|&node| self.pool.take(node)).collect();
+        let mut step = Step::default();
+        for (&node, slot) in batch.iter().zip(slots) {
+            let Some(offer) = self.nursery.bud(node).offer else { continue };
+            let left = self.nursery.split(node, &offer);
+            self.nodes_grown[self.nursery.bud(node).tree] += 2;
+            if let Some(children) = self.place_children(left, slot) {
+                let test = self.nursery.test(&offer, left, &mut step.categories);
+                self.add_task(&mut step, node, test, children);
+            }
+        }
+        step
+    }
+
+    /// How two children get their histograms, given their parent's; `None` if neither needs one.
+    fn place_children(&mut self, left: NodeId, parent_slot: Option<Slot>) -> Option<[Child; 2]> {
+        let wanted = [left, left + 1].map(|child| self.may_split(child));
+        if wanted == [false; 2] {
+            parent_slot.into_iter().for_each(|slot| self.pool.release(slot));
+            return None;
+        }
+        // Shards cannot know each other's row counts yet, so the hessian stands in for them.
+        let counted = self.nursery.grove.width..self.nursery.grove.planes();
+        let size = |child: NodeId| match &self.nursery.sums(child)[counted.clone()] {
+            [rows] => rows.hessian as f32,
+            _ => self.nursery.hessian(child),
+        };
+        let larger = usize::from(size(left) <= size(left + 1));
+        Some([0, 1].map(|side| match parent_slot {
+            Some(slot) if side == larger => Child { origin: Origin::DERIVED, slot, mask: NONE },
+            None if !wanted[side] => ABSENT,
+            _ => Child { origin: Origin::BUILT, slot: self.pool.acquire(), mask: NONE },
+        }))
+    }
+
+    /// False for a node that is too deep, or plainly too small for two children.
+    fn may_split(&self, node: NodeId) -> bool {
+        let (grove, bud) = (self.nursery.grove, self.nursery.bud(node));
+        let rows = self.nursery.sums(node).get(grove.width).map_or(i64::MAX, |count| count.hessian);
+        bud.depth != self.params.max_depth
+            && rows >= 2 * i64::from(grove.min_rows)
+            && self.nursery.hessian(node) >= 1.99 * grove.trees[bud.tree].min_hessian
+    }
+
+    fn add_task(&mut self, step: &mut Step, parent: NodeId, node: BinNode, mut children: [Child; 2]) {
+        let first = self.nursery.bud(node.left);
+        step.keep |= first.depth + 1 != self.params.max_depth;
+        for (side, child) in children.iter_mut().enumerate() {
+            // A root has no sibling; its own numbers fill the place.
+            let id = if parent == NONE { node.left } else { node.left + side as NodeId };
+            step.totals.extend(self.nursery.sums(id));
+            step.bounds.extend(self.nursery.bounds(id));
+            if let Some(columns) = self.columns.get_mut(first.tree) {
+                child.mask = step.masks.len() as u32;
+                step.masks.extend(columns.node_mask(&self.nursery.path(id)));
+            }
+        }
+        step.tasks.push(Task { tree: first.tree as u32, parent, node, children });
+    }
+}
