@@ -1,0 +1,183 @@
+// The histogram of a run of dense rows.
+//
+// Counters are [symbol][lane]. A thread reads one 16-byte piece of a row, and neighbouring threads start
+// on different lanes, so no two of them meet in a bank. Symbols are counted by lane, and only turned into
+// the bins of the lane's features when the counters are flushed.
+//
+// LANES  the byte lanes in local memory: 16, or 32. A strip of one piece then fills them twice over.
+
+#define WIDE_LANES 8
+#define HALVES (LANES / 16)
+
+typedef struct {
+    Strip strip;
+    global const uint *restrict symbols;
+    uint stride;
+    global const uint *first_members;  // by lane, and then the end
+    global const Member *members;
+} Source;
+
+inline Source source_of(Strip strip, global const uint *symbols, global const ulong *offsets, uint stride,
+                        global const uint *first_members, global const Member *members) {
+    const Source source = {strip, symbols, stride, first_members + strip.lanes, members};
+    return source;
+}
+
+inline uint end_member(Source source) {
+    return source.first_members[source.strip.used_lanes];
+}
+
+// Adds to the member's bin for this value of its lane, if the strip has that bin.
+inline void add_to_member(Source source, Run run, Member member, uint lane_value, long2 term) {
+    const uint bin = (lane_value >> member.shift) & member.mask;
+    if (bin < member.bins && bin - source.strip.first < source.strip.length) {
+        add_sums(run.sums, member.first_bin + bin, term);
+    }
+}
+
+inline void add_cell(Source source, Run run, uint row, uint member_index, long2 term) {
+    const Member member = source.members[member_index];
+    const uint byte = 16 * source.strip.piece + member.lane * (source.strip.kind == NARROW ? 1 : 2);
+    const uint word = source.symbols[(ulong)row * source.stride + byte / 4];
+    add_to_member(source, run, member, word >> (byte % 4 * 8), term);
+}
+
+// Adds the lanes `first..end` of a row that is too large for the counters.
+inline void add_outlier(Source source, Run run, uint row, uint first, uint end) {
+    const long2 term = fixed_point(pair_at(run, row), run.factors);
+    for (uint member = source.first_members[first]; member < source.first_members[end] && run.limb == 0; member++) {
+        add_cell(source, run, row, member, term);
+    }
+}
+
+inline void drain_lane(Source source, Run run, local uint *counter, uint lane, uint lane_value) {
+    const long2 term = (long2)(drain(run, counter), drain(run, counter + HESSIANS));
+    if (term.x == 0 && term.y == 0) return;
+    for (uint member = source.first_members[lane]; member < source.first_members[lane + 1]; member++) {
+        add_to_member(source, run, source.members[member], lane_value, term);
+    }
+}
+
+inline void clear_strip(Source source, Run run) {
+    for (uint index = source.first_members[0] + get_local_id(0) / 32; index < end_member(source); index += THREADS / 32) {
+        const Member member = source.members[index];
+        const uint end = min((uint)member.bins, source.strip.first + source.strip.length);
+        for (uint bin = source.strip.first + get_local_id(0) % 32; bin < end; bin += 32) {
+            ((global long2 *)run.sums)[member.first_bin + bin] = 0;
+        }
+    }
+}
+
+inline void add_directly(Source source, Run run) {
+    const uint first = source.first_members[0], members = end_member(source) - first;
+    const uint across = min(members, (uint)THREADS), down = THREADS / across;
+    if (get_local_id(0) >= across * down) return;
+    for (uint place = run.first + get_local_id(0) / across; place < run.end; place += down) {
+        const uint row = row_at(run, place);
+        const long2 term = fixed_point(pair_at(run, row), run.factors);
+        for (uint member = get_local_id(0) % across; member < members; member += across) {
+            add_cell(source, run, row, first + member, term);
+        }
+    }
+}
+
+inline void count_narrow(Source source, Run run, local uint *counters, uint row, uint4 piece, float2 pair) {
+    const uint half_index = get_local_id(0) % HALVES, turn = get_local_id(0) / HALVES;
+    const uint first_lane = source.strip.pieces == 2 ? 16 * half_index : 0;
+    int2 limb;
+    if (!limb_of(run, pair, &limb)) {
+        add_outlier(source, run, row, first_lane, first_lane + 16);
+        return;
+    }
+    if (turn & 4) piece = piece.yxwz;
+    if (turn & 8) piece = piece.zwxy;
+    piece = rotate(piece, (uint4)(32 - 8 * (turn % 4)));
+    const uint words[4] = {piece.x, piece.y, piece.z, piece.w};
+
+#define LANE(word, byte) (((4 * (word)) ^ (turn & 12)) + ((byte) + turn) % 4)
+#define SYMBOL(word, byte) ((words[word] >> (8 * (byte))) & 0xff)
+#define COUNTER(word, byte) (counters + SYMBOL(word, byte) * LANES + (16 * half_index + LANE(word, byte)))
+    uint seen[4] = {0, 0, 0, 0};
+#pragma unroll
+    for (uint word = 0; word < 4; word++) {
+#pragma unroll
+        for (uint byte = 0; byte < 4; byte++) seen[word] |= count(COUNTER(word, byte), limb);
+    }
+    if ((int)(seen[0] | seen[1] | seen[2] | seen[3]) >= 0) return;
+#pragma unroll
+    for (uint word = 0; word < 4; word++) {
+#pragma unroll 1
+        for (uint byte = 0; byte < 4 && (int)seen[word] < 0; byte++) {
+            drain_lane(source, run, COUNTER(word, byte), first_lane + LANE(word, byte), SYMBOL(word, byte));
+        }
+    }
+}
+
+inline void count_wide(Source source, Run run, local uint *counters, uint row, uint4 piece, float2 pair) {
+    int2 limb;
+    if (!limb_of(run, pair, &limb)) {
+        add_outlier(source, run, row, 0, WIDE_LANES);
+        return;
+    }
+    const ulong2 halves = as_ulong2(piece);
+    for (uint i = 0; i < WIDE_LANES; i++) {
+        const uint lane = (i + get_local_id(0)) % WIDE_LANES;
+        const uint symbol = (ushort)((lane < 4 ? halves.x : halves.y) >> (lane % 4 * 16));
+        if (symbol - source.strip.first >= source.strip.length || lane >= source.strip.used_lanes) continue;
+        local uint *counter = counters + (symbol - source.strip.first) * WIDE_LANES + lane;
+        if ((int)count(counter, limb) < 0) drain_lane(source, run, counter, lane, symbol);
+    }
+}
+
+// The next row's data and the number of the one after it are fetched while a row is counted.
+#define FOR_EACH_ROW(count_row, across)                                                                   \
+    const uint down = THREADS / (across);                                                                 \
+    global const uint4 *restrict pieces =                                                                 \
+        (global const uint4 *)source.symbols + source.strip.piece + get_local_id(0) % (across);           \
+    uint place = run.first + get_local_id(0) / (across);                                                  \
+    if (place >= run.end) return;                                                                         \
+    uint row = row_at(run, place), next_row = row_at(run, min(place + down, run.end - 1));                \
+    uint4 piece = pieces[(ulong)row * (source.stride / 4)];                                               \
+    float2 pair = pair_at(run, row);                                                                      \
+    for (; place < run.end; place += down) {                                                              \
+        const uint4 next_piece = pieces[(ulong)next_row * (source.stride / 4)];                           \
+        const float2 next_pair = pair_at(run, next_row);                                                  \
+        const uint later_row = row_at(run, min(place + 2 * down, run.end - 1));                           \
+        count_row(source, run, counters, row, piece, pair);                                               \
+        row = next_row, next_row = later_row, piece = next_piece, pair = next_pair;                       \
+    }
+
+inline void count_rows(Source source, Run run, local uint *counters) {
+    if (source.strip.kind == NARROW) {
+        FOR_EACH_ROW(count_narrow, source.strip.pieces)
+    } else {
+        FOR_EACH_ROW(count_wide, 1)
+    }
+}
+
+// Four neighbouring threads add the sums of two neighbouring bins, which is one 32-byte sector.
+inline void flush(Source source, Run run, local const uint *counters) {
+    const Strip strip = source.strip;
+    const uint first = source.first_members[0], members = end_member(source) - first;
+    const uint across = min(members, THREADS / 4u), down = THREADS / 4 / across;
+    const uint quad = get_local_id(0) / 4, component = get_local_id(0) % 2;
+    const bool doubled = strip.kind == NARROW && strip.pieces < HALVES;
+    const uint lanes = strip.kind == NARROW ? LANES : WIDE_LANES;
+    for (uint index = quad % across; index < members && quad < across * down; index += across) {
+        const Member member = source.members[first + index];
+        local const uint *lane = counters + component * HESSIANS + member.lane;
+        const uint end = min((uint)member.bins, strip.first + strip.length);
+        // The bits of the lane that belong to other features.
+        const uint others = strip.kind == NARROW ? 0xff & ~(member.mask << member.shift) : 0;
+        for (uint bin = strip.first + quad / across * 2 + get_local_id(0) / 2 % 2; bin < end; bin += 2 * down) {
+            long sum = 0;
+            uint rest = 0;
+            do {
+                local const uint *counter = lane + ((bin - strip.first) << member.shift | rest) * lanes;
+                sum += value_of(run, counter[0]) + (doubled ? value_of(run, counter[16]) : 0);
+                rest = (rest - others) & others;
+            } while (rest != 0);
+            if (sum != 0) add64(run.sums + 2 * (ulong)(member.first_bin + bin) + component, sum);
+        }
+    }
+}

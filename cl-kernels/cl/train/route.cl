@@ -1,0 +1,54 @@
+// Which way a binned row goes at a node.
+//
+// SPARSE    1 if rows are lists of bins with offsets, 0 if they are `stride` words of symbols.
+// POSITION  an unsigned type that holds any node id, and IDLE.
+
+#define IDLE ((POSITION)NONE)
+
+typedef struct {
+    uint rows, stride;
+} PageShape;
+
+// A test with all that is needed to read its feature.
+typedef struct __attribute__((aligned(16))) {
+    uint where;  // dense: the symbol's first bit; sparse: the feature's first bin
+    uint bin, left;
+    ushort bins;
+    uchar bits, flags;
+} Route;
+
+#define DEFAULT_RIGHT 1
+#define CATEGORICAL 2
+#define LISTS_LEFT 4  // shifted by the side: the rows of that child go into its segment
+#define ACTIVE 16
+
+inline Route route_of(BinNode node, global const Feature *features) {
+    const Feature feature = features[node.feature];
+    const uchar flags = ACTIVE | (node.default_left ? 0 : DEFAULT_RIGHT) | (feature.categorical ? CATEGORICAL : 0);
+    const Route route = {SPARSE ? feature.first_bin : feature.bit, node.bin, node.left, feature.bins, feature.bits, flags};
+    return route;
+}
+
+// Dense rows give the word around the symbol, so that several loads can be in flight before any is used.
+inline uint fetch(Route route, global const uint *symbols, global const ulong *offsets, uint stride, uint row) {
+#if SPARSE
+    ulong low = offsets[row];
+    const ulong end = offsets[row + 1];
+    for (ulong high = end; low < high;) {
+        const ulong middle = (low + high) / 2;
+        if (symbols[middle] < route.where) low = middle + 1;
+        else high = middle;
+    }
+    return low < end ? min(symbols[low] - route.where, (uint)route.bins) : route.bins;
+#else
+    return symbols[(ulong)row * stride + route.where / 32];
+#endif
+}
+
+// 1 for right, 0 for left.
+inline uint side_of(Route route, uint fetched, global const uint *categories) {
+    const uint symbol = SPARSE ? fetched : (fetched >> (route.where % 32)) & ((1u << route.bits) - 1);
+    if (symbol == route.bins) return route.flags & DEFAULT_RIGHT;
+    if (!(route.flags & CATEGORICAL)) return symbol >= route.bin;
+    return symbol < route.bins ? (categories[route.bin + symbol / 32] >> (symbol % 32)) & 1 : 0;
+}
