@@ -40,7 +40,7 @@ typedef struct {
 
 typedef struct __attribute__((aligned(16))) {
     uint first_bin;
-    uint bit;  // where its symbol starts in a dense row
+    uint place;  // dense: the first bit of its symbol in a row; sparse: the entry for an unknown category
     ushort bins;
     uchar bits, categorical;
     float direction;
@@ -63,6 +63,10 @@ typedef struct {
 
 inline global const PlaneRules *rules_of(global uint *board, Map map, uint tree) {
     return ON_BOARD(const PlaneRules, map.plane_rules) + tree * map.width;
+}
+
+inline float2 factors_of(global const PlaneRules *rules) {
+    return (float2)(rules->gradient_factor, rules->hessian_factor);
 }
 
 inline global long2 *histogram_of(global long2 *pool, Map map, uint slot, uint plane) {

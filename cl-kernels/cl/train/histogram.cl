@@ -91,9 +91,8 @@ void histogram(global uint *board, Map map, Growth growth, Tuning tuning, global
                    (global long *)histogram_of(pool, map, child.slot, plane)};
         if (task.parent != NONE || growth.listed_roots) run.list = lists + (ulong)task.tree * rows;
         if (plane < map.width) {
-            const PlaneRules rules = rules_of(board, map, task.tree)[plane];
             run.pairs = gradients + (ulong)(growth.first_output + task.tree * map.width + plane) * rows;
-            run.factors = (float2)(rules.gradient_factor, rules.hessian_factor);
+            run.factors = factors_of(rules_of(board, map, task.tree) + plane);
             run.limbs = tuning.limbs;
         }
         if (whole) clear_strip(source, run);

@@ -5,9 +5,11 @@
 
 #define PLANT_ROWS 8
 
-inline bool is_idle(global const float2 *pairs, uint rows, uint width, uint row) {
+inline bool is_idle(global const float2 *pairs, global const PlaneRules *rules, uint rows, uint width, uint row) {
     bool idle = true;
-    for (uint output = 0; output < width; output++) idle &= all(pairs[(ulong)output * rows + row] == 0);
+    for (uint output = 0; output < width; output++) {
+        idle &= all(fixed_point(pairs[(ulong)output * rows + row], factors_of(rules + output)) == 0);
+    }
     return idle;
 }
 
@@ -19,6 +21,7 @@ void plant(global uint *board, Map map, Growth growth, global const float2 *grad
     const uint thread = get_local_id(0), tree = get_group_id(1), rows = growth.page.rows;
     global const float2 *pairs = gradients + (ulong)(growth.first_output + tree * map.width) * rows;
     global long *totals = ON_BOARD(long, map.totals) + 4 * tree * map.planes;
+    global const PlaneRules *rules = rules_of(board, map, tree);
     positions += (ulong)tree * rows;
 
     const uint grid = get_global_size(0) * get_global_size(1);
@@ -26,11 +29,11 @@ void plant(global uint *board, Map map, Growth growth, global const float2 *grad
     clear_slots(board, map, growth, 0, pool, 0, map.task_count);
 
     for (uint output = 0; output < map.width; output++) {
-        const PlaneRules rules = rules_of(board, map, tree)[output];
+        const float2 factors = factors_of(rules + output);
         long2 sum = 0;
 #pragma unroll 4
         for (uint row = get_global_id(0); row < rows; row += get_global_size(0)) {
-            sum += fixed_point(pairs[(ulong)output * rows + row], (float2)(rules.gradient_factor, rules.hessian_factor));
+            sum += fixed_point(pairs[(ulong)output * rows + row], factors);
             if (!growth.listed_roots) positions[row] = tree;
         }
         partial[thread] = sum;
@@ -53,7 +56,7 @@ void plant(global uint *board, Map map, Growth growth, global const float2 *grad
 #pragma unroll
         for (uint i = 0; i < PLANT_ROWS; i++) {
             const uint row = first + i * 256 + thread;
-            ranks[i] = row < rows && !is_idle(pairs, rows, map.width, row) ? atomic_inc(&listed) : NONE;
+            ranks[i] = row < rows && !is_idle(pairs, rules, rows, map.width, row) ? atomic_inc(&listed) : NONE;
             if (row < rows) positions[row] = ranks[i] == NONE ? IDLE : tree;
         }
         barrier(CLK_LOCAL_MEM_FENCE);

@@ -11,10 +11,12 @@ typedef struct {
 
 // A test with all that is needed to read its feature.
 typedef struct __attribute__((aligned(16))) {
-    uint where;  // dense: the symbol's first bit; sparse: the feature's first bin
-    uint bin, left;
+    uint place, bin, left;
     ushort bins;
     uchar bits, flags;
+#if SPARSE
+    uint first_bin;
+#endif
 } Route;
 
 #define DEFAULT_RIGHT 1
@@ -25,29 +27,39 @@ typedef struct __attribute__((aligned(16))) {
 inline Route route_of(BinNode node, global const Feature *features) {
     const Feature feature = features[node.feature];
     const uchar flags = ACTIVE | (node.default_left ? 0 : DEFAULT_RIGHT) | (feature.categorical ? CATEGORICAL : 0);
-    const Route route = {SPARSE ? feature.first_bin : feature.bit, node.bin, node.left, feature.bins, feature.bits, flags};
+    Route route = {feature.place, node.bin, node.left, feature.bins, feature.bits, flags};
+#if SPARSE
+    route.first_bin = feature.first_bin;
+#endif
     return route;
+}
+
+// The first entry of a sparse row that is not below `least`; NONE if there is none.
+inline uint first_entry(global const uint *entries, global const ulong *offsets, uint row, uint least) {
+    ulong low = offsets[row];
+    const ulong end = offsets[row + 1];
+    for (ulong high = end; low < high;) {
+        const ulong middle = (low + high) / 2;
+        if (entries[middle] < least) low = middle + 1;
+        else high = middle;
+    }
+    return low < end ? entries[low] : NONE;
 }
 
 // Dense rows give the word around the symbol, so that several loads can be in flight before any is used.
 inline uint fetch(Route route, global const uint *symbols, global const ulong *offsets, uint stride, uint row) {
 #if SPARSE
-    ulong low = offsets[row];
-    const ulong end = offsets[row + 1];
-    for (ulong high = end; low < high;) {
-        const ulong middle = (low + high) / 2;
-        if (symbols[middle] < route.where) low = middle + 1;
-        else high = middle;
-    }
-    return low < end ? min(symbols[low] - route.where, (uint)route.bins) : route.bins;
+    const uint symbol = first_entry(symbols, offsets, row, route.first_bin) - route.first_bin;
+    if (symbol < route.bins) return symbol;
+    return route.bins + ((route.flags & CATEGORICAL) && first_entry(symbols, offsets, row, route.place) == route.place);
 #else
-    return symbols[(ulong)row * stride + route.where / 32];
+    return symbols[(ulong)row * stride + route.place / 32];
 #endif
 }
 
 // 1 for right, 0 for left.
 inline uint side_of(Route route, uint fetched, global const uint *categories) {
-    const uint symbol = SPARSE ? fetched : (fetched >> (route.where % 32)) & ((1u << route.bits) - 1);
+    const uint symbol = SPARSE ? fetched : (fetched >> (route.place % 32)) & ((1u << route.bits) - 1);
     if (symbol == route.bins) return route.flags & DEFAULT_RIGHT;
     if (!(route.flags & CATEGORICAL)) return symbol >= route.bin;
     return symbol < route.bins ? (categories[route.bin + symbol / 32] >> (symbol % 32)) & 1 : 0;

@@ -112,6 +112,11 @@ impl<'a> TreeColumns<'a> {
         &self.of_levels[depth]
     }
 
+    /// The set of features that the tree's levels draw from.
+    pub fn tree_mask(&self) -> Vec<u32> {
+        self.rules.mask(self.of_tree.iter().copied())
+    }
+
     /// The set of features that a level's nodes draw from.
     pub fn level_mask(&mut self, depth: usize) -> Vec<u32> {
         let rules = self.rules;

@@ -54,7 +54,7 @@ pub struct TreeRules {
 /// Trees that grow together on the same gradients: those of some consecutive outputs.
 ///
 /// A histogram has one *plane* of [`Sums`] for each output of its tree, and then a count plane if
-/// `min_rows` is above 1. A row whose gradients and hessians are zero for all outputs of a tree is *idle*
+/// `min_rows` is above 1. A row whose fixed-point sums are zero for all outputs of a tree is *idle*
 /// in that tree: it adds nothing to any plane, so a backend may leave it out of its partition.
 #[derive(Clone, Debug)]
 pub struct Grove {
@@ -72,6 +72,9 @@ pub struct Grove {
     pub min_rows: u32,
     /// Each feature's monotone direction: -1, 0 or 1. Empty if all are 0.
     pub directions: Vec<f32>,
+    /// For each tree, the features that any of its nodes may use, as in [`super::Step::masks`]; empty for
+    /// all. The other features' bins may be left in any state.
+    pub masks: Vec<u32>,
     /// A feature with fewer categories than this is split one against the rest.
     pub max_cat_to_onehot: u32,
     /// A sorted partition sets apart fewer categories than this.

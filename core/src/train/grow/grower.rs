@@ -50,8 +50,11 @@ impl Grower<'_> {
 
         let mut trees = Vec::with_capacity(scales.len() / width);
         for scales in scales.chunks(width * together.max(1)) {
-            let grove = Arc::new(self.grove(trees.len() * width, width, scales, team.is_one()));
-            trees.extend(self.grow_grove(team, &grove, scales, key)?);
+            let drawing = if self.columns.allows_all() { 0 } else { scales.len() / width };
+            let draws = |tree: usize| TreeColumns::new(self.columns, hash(key, (trees.len() + tree) as u64));
+            let columns: Vec<_> = (0..drawing).map(draws).collect();
+            let grove = Arc::new(self.grove(trees.len() * width, width, scales, &columns, team.is_one()));
+            trees.extend(self.grow_grove(team, &grove, scales, columns)?);
         }
         Ok(trees)
     }
@@ -61,12 +64,8 @@ impl Grower<'_> {
         team: &mut Team<Box<dyn Shard>>,
         grove: &Arc<Grove>,
         scales: &[Scales],
-        key: u64,
+        mut columns: Vec<TreeColumns<'_>>,
     ) -> Result<Vec<Tree>> {
-        let roots = 0..grove.trees.len();
-        let draws = |tree: usize| TreeColumns::new(self.columns, hash(key, (grove.first_output + tree) as u64));
-        let mut columns = if self.columns.allows_all() { Vec::new() } else { roots.clone().map(draws).collect() };
-
         let at_once = match self.levels(grove, &mut columns) {
             Some(levels) => team.lead().grow_levels(grove, &levels)?,
             None => None,
@@ -80,7 +79,8 @@ impl Grower<'_> {
             nursery
         };
 
-        let splits: Vec<_> = roots.map(|root| splits_in_order(&nursery, root as NodeId, self.params)).collect();
+        let roots = 0..grove.trees.len() as NodeId;
+        let splits: Vec<_> = roots.map(|root| splits_in_order(&nursery, root, self.params)).collect();
         if margins_are_due {
             let forest = harvest::reached(&nursery, splits.iter().flatten().copied());
             team.each(|_, shard| shard.add_trees(&forest, Start::Reached))?;
@@ -125,7 +125,7 @@ impl Grower<'_> {
         (self.histogram_budget / bytes).clamp(2, MAX_SLOTS)
     }
 
-    fn grove(&self, first_output: usize, width: usize, scales: &[Scales], alone: bool) -> Grove {
+    fn grove(&self, first_output: usize, width: usize, scales: &[Scales], columns: &[TreeColumns<'_>], alone: bool) -> Grove {
         let params = self.params;
         let (mut trees, mut rules) = (Vec::new(), Vec::new());
         for outputs in scales.chunks(width) {
@@ -149,6 +149,7 @@ impl Grower<'_> {
             form,
             min_rows: params.min_data_in_leaf,
             directions,
+            masks: columns.iter().flat_map(TreeColumns::tree_mask).collect(),
             max_cat_to_onehot: params.max_cat_to_onehot,
             max_cat_threshold: params.max_cat_threshold,
             sampled: params.subsample < 1.0,
