@@ -100,7 +100,8 @@ pub(super) struct TreeColumns<'a> {
 
 impl<'a> TreeColumns<'a> {
     pub fn new(rules: &'a ColumnRules, key: u64) -> Self {
-        let all: Vec<u32> = if rules.allows_all() { Vec::new() } else { (0..rules.features as u32).collect() };
+        let all: Vec<u32> =
+            if rules.allows_all() { Vec::new() } else { (0..rules.features as u32).collect() };
         Self { rules, key, of_tree: rules.draw(&all, rules.shares[0], hash(key, 0)), of_levels: Vec::new() }
     }
 

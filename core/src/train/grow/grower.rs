@@ -42,11 +42,17 @@ pub struct Grower<'a> {
 
 impl Grower<'_> {
     /// One tree for each output, or one for all. `key` seeds the choice of columns.
-    pub fn grow(&self, team: &mut Team<Box<dyn Shard>>, exponents: &[Exponents], key: u64) -> Result<Vec<Tree>> {
+    pub fn grow(
+        &self,
+        team: &mut Team<Box<dyn Shard>>,
+        exponents: &[Exponents],
+        key: u64,
+    ) -> Result<Vec<Tree>> {
         let scales: Vec<_> = exponents.iter().map(|counts| Scales::fit(counts, self.params)).collect();
         let vector = self.params.multi_strategy == MultiStrategy::MultiOutputTree;
         let width = if vector { scales.len() } else { 1 };
-        let together = (self.slots_that_fit(width) / self.slots_per_tree()).min(MAX_GROVE_ROWS / self.rows.max(1));
+        let together =
+            (self.slots_that_fit(width) / self.slots_per_tree()).min(MAX_GROVE_ROWS / self.rows.max(1));
 
         let mut trees = Vec::with_capacity(scales.len() / width);
         for scales in scales.chunks(width * together.max(1)) {
@@ -86,7 +92,9 @@ impl Grower<'_> {
             team.each(|_, shard| shard.add_trees(&forest, Start::Reached))?;
         }
         let trees = splits.iter().zip(scales.chunks(grove.width)).enumerate();
-        Ok(trees.map(|(root, (splits, scales))| harvest::tree(&nursery, root as NodeId, splits, scales)).collect())
+        Ok(trees
+            .map(|(root, (splits, scales))| harvest::tree(&nursery, root as NodeId, splits, scales))
+            .collect())
     }
 
     /// The plan for growth with no word from the host, if this grove needs none.
@@ -125,7 +133,14 @@ impl Grower<'_> {
         (self.histogram_budget / bytes).clamp(2, MAX_SLOTS)
     }
 
-    fn grove(&self, first_output: usize, width: usize, scales: &[Scales], columns: &[TreeColumns<'_>], alone: bool) -> Grove {
+    fn grove(
+        &self,
+        first_output: usize,
+        width: usize,
+        scales: &[Scales],
+        columns: &[TreeColumns<'_>],
+        alone: bool,
+    ) -> Grove {
         let params = self.params;
         let (mut trees, mut rules) = (Vec::new(), Vec::new());
         for outputs in scales.chunks(width) {

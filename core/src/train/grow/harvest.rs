@@ -9,8 +9,11 @@ use crate::forest::{Node, Split, Test, Tree};
 pub(super) fn tree(nursery: &Nursery<'_>, root: NodeId, splits: &[NodeId], scales: &[Scales]) -> Tree {
     let gain_shift = TreeUnits::of(scales).gain_shift;
     let nodes = 2 * splits.len() + 1;
-    let mut tree =
-        Tree { nodes: Vec::with_capacity(nodes), values: Vec::with_capacity(nodes * scales.len()), ..Tree::default() };
+    let mut tree = Tree {
+        nodes: Vec::with_capacity(nodes),
+        values: Vec::with_capacity(nodes * scales.len()),
+        ..Tree::default()
+    };
     let mut numbers = vec![0; nursery.buds.len()];
     push_leaf(&mut tree, nursery, root, scales);
 
@@ -27,7 +30,8 @@ pub(super) fn tree(nursery: &Nursery<'_>, root: NodeId, splits: &[NodeId], scale
             Test::Below(nursery.cuts.lower_bounds(choice.feature as usize)[choice.bin as usize])
         } else {
             let start = tree.category_words.len() as u32;
-            tree.category_words.extend(&set[..set.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1)]);
+            tree.category_words
+                .extend(&set[..set.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1)]);
             Test::RightIfAmong(start..tree.category_words.len() as u32)
         };
         let number = numbers[node as usize] as usize;
@@ -55,9 +59,13 @@ fn push_leaf(tree: &mut Tree, nursery: &Nursery<'_>, node: NodeId, scales: &[Sca
 /// The whole grove under its growing ids, with only the `kept` splits: see [`crate::backend::Start`].
 pub(super) fn reached(nursery: &Nursery<'_>, kept: impl Iterator<Item = NodeId>) -> BinForest {
     let grove = nursery.grove;
-    let tree = |tree| BinTree { root: tree as NodeId, output: (grove.first_output + tree * grove.width) as u32 };
-    let mut forest =
-        BinForest { trees: (0..grove.trees.len()).map(tree).collect(), width: grove.width, ..BinForest::default() };
+    let tree =
+        |tree| BinTree { root: tree as NodeId, output: (grove.first_output + tree * grove.width) as u32 };
+    let mut forest = BinForest {
+        trees: (0..grove.trees.len()).map(tree).collect(),
+        width: grove.width,
+        ..BinForest::default()
+    };
     let mut is_kept = vec![false; nursery.buds.len()];
     kept.for_each(|node| is_kept[node as usize] = true);
 

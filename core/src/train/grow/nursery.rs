@@ -78,7 +78,10 @@ impl<'a> Nursery<'a> {
     /// The values that the node would have as a leaf.
     pub fn leaf_values(&self, node: NodeId) -> impl Iterator<Item = f32> {
         let rules = self.grove.rules_of(self.bud(node).tree);
-        self.weights(node).iter().zip(rules).map(|(&weight, rules)| gain::leaf_value(weight, rules.leaf_factors))
+        self.weights(node)
+            .iter()
+            .zip(rules)
+            .map(|(&weight, rules)| gain::leaf_value(weight, rules.leaf_factors))
     }
 
     /// The node's hessian, in its tree's units.
@@ -108,7 +111,8 @@ impl<'a> Nursery<'a> {
         });
         let gain = choice.score - unsplit;
         if choice.feature != NONE && gain >= grove.trees[tree].min_gain {
-            let offer = Offer { choice, gain, sums: self.offered_sums.len(), categories: self.categories.len() };
+            let offer =
+                Offer { choice, gain, sums: self.offered_sums.len(), categories: self.categories.len() };
             self.offered_sums.extend(&found.left[entry * grove.planes()..][..grove.planes()]);
             let set = entry * (found.categories.len() / found.choices.len());
             self.categories.extend(&found.categories[set..][..self.set_words(choice)]);
