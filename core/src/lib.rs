@@ -20,6 +20,9 @@ pub use placement::{Placement, Work};
 
 pub mod predict;
 
+mod threads;
+pub use threads::Threads;
+
 pub mod train;
 
 pub use error::{Error, Result};

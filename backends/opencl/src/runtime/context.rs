@@ -1,8 +1,9 @@
 //! What all users of one device share.
 
 use std::ptr::{null, null_mut};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use clboost_core::Threads;
 use opencl3::device::Device;
 use parking_lot::Mutex;
 
@@ -35,6 +36,7 @@ pub(super) struct Context {
     pub programs: Programs,
     pub disk_cache: Option<DiskCache>,
     pub profile: Option<Arc<Profile>>,
+    pub threads: OnceLock<Threads>,
     pub handle: Handle,
 }
 
@@ -61,6 +63,7 @@ impl Context {
             programs: Programs::default(),
             disk_cache: Quirks::of(description).binaries_pay.then(|| DiskCache::of_user(compiler)).flatten(),
             profile: switched_on("CLBOOST_PROFILE").then(Arc::default),
+            threads: OnceLock::new(),
             handle,
         }
     }

@@ -45,6 +45,12 @@ impl OpenCl {
         device
     }
 
+    /// Whether a small kernel builds and gives the right answer.
+    pub fn runs_kernels(&self) -> bool {
+        let passed_at_opening = self.capabilities.local_memory > self.capabilities.dynamic_local_memory;
+        passed_at_opening || self.has_local_memory(1024).unwrap_or(false)
+    }
+
     fn has_local_memory(&self, bytes: usize) -> Result<bool> {
         let words = bytes / size_of::<u32>();
         let program = self.program(&[clboost_kernels::LOCAL_MEMORY_PROBE], &[("WORDS", words)])?;

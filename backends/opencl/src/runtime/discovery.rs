@@ -60,8 +60,7 @@ impl Description {
         }
     }
 
-    /// Whether [`open`](Self::open) has nothing left to do.
-    pub fn is_open(&self) -> bool {
+    fn is_open(&self) -> bool {
         self.opened.try_lock().is_some_and(|opened| opened.is_some())
     }
 
@@ -107,7 +106,8 @@ fn supports_1_2(version: &str) -> bool {
     number.is_some_and(|(major, minor)| (major.parse().unwrap_or(0), minor.parse().unwrap_or(0)) >= (1, 2))
 }
 
-const DRIVERS: &str = "NVIDIA's comes with its graphics driver (in a container, put `libnvidia-opencl.so.1` \
+/// Where each vendor's driver comes from, for messages.
+pub const DRIVERS: &str = "NVIDIA's comes with its graphics driver (in a container, put `libnvidia-opencl.so.1` \
     in /etc/OpenCL/vendors/nvidia.icd); AMD's is `rocm-opencl-runtime`, or `mesa-opencl-icd` with \
     RUSTICL_ENABLE=radeonsi; Intel's is `intel-opencl-icd`; `pocl-opencl-icd` needs no GPU";
 
@@ -122,9 +122,9 @@ pub fn discover() -> Result<&'static [Description]> {
     FOUND.get_or_init(search).as_deref().map_err(|cause| Error::device("opencl", OPERATION, cause))
 }
 
-/// Whether [`discover`] has already loaded the drivers.
-pub fn is_started() -> bool {
-    FOUND.get().is_some()
+/// Whether the best GPU is open already. It loads no driver.
+pub fn is_gpu_open() -> bool {
+    matches!(FOUND.get(), Some(Ok(found)) if found[0].reported.is_gpu && found[0].is_open())
 }
 
 fn search() -> Result<Vec<Description>, String> {

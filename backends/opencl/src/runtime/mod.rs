@@ -37,7 +37,7 @@ mod device;
 pub use device::OpenCl;
 
 mod discovery;
-pub use discovery::{Description, Kind, discover, is_started};
+pub use discovery::{DRIVERS, Description, Kind, discover, is_gpu_open};
 
 mod driver;
 

@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 use std::ptr::{null, null_mut};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use opencl3::memory::{CL_MAP_READ, CL_MAP_WRITE};
+use parking_lot::Mutex;
 
 use super::block::{Address, Block};
 use super::context::Context;
@@ -63,13 +64,13 @@ struct Lease {
     region: Option<Region>,
     lane: Arc<Lane>,
     /// Follows its last transfer.
-    done: OnceLock<Event>,
+    done: Mutex<Option<Event>>,
     home: Arc<Context>,
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        if self.lane.is_lent() && self.done.get().is_none_or(|done| done.wait().is_err()) {
+        if self.lane.is_lent() && self.done.get_mut().take().is_none_or(|done| done.wait().is_err()) {
             self.lane.drain();
         }
         if let Some(region) = self.region.take() {
@@ -125,7 +126,7 @@ impl Queue {
         let idle = home.pinned.take(|size, _| (bytes..=bytes.saturating_mul(8)).contains(&size));
         let region = idle.map_or_else(|| Region::allocate(&home, &self.lane, bytes), Ok)?;
         let (start, bytes) = (region.start, region.block.bytes);
-        let lease = Lease { region: Some(region), lane: self.lane.clone(), done: OnceLock::new(), home };
+        let lease = Lease { region: Some(region), lane: self.lane.clone(), done: Mutex::new(None), home };
         Ok(Pinned { lease: Arc::new(lease), start, bytes })
     }
 
@@ -135,7 +136,11 @@ impl Queue {
         if staging.rest.as_ref().is_some_and(|rest| Arc::ptr_eq(&rest.lease, &pinned.lease)) {
             return Ok(());
         }
-        let _ = pinned.lease.done.set(self.lane.mark()?);
+        let mut done = pinned.lease.done.lock();
+        // If marking fails, an earlier mark must not stand for this transfer.
+        *done = None;
+        *done = Some(self.lane.mark()?);
+        drop(done);
         staging.in_flight.push_back(pinned.lease);
         if staging.in_flight.len() > MOST_IN_FLIGHT {
             staging.in_flight.pop_front();
@@ -148,7 +153,7 @@ impl Pinned {
     /// Says that this memory's transfer is done, so that giving it up waits for nothing later.
     pub fn settle(&mut self, done: Event) {
         if let Some(lease) = Arc::get_mut(&mut self.lease) {
-            lease.done = OnceLock::from(done);
+            *lease.done.get_mut() = Some(done);
         }
     }
 }

@@ -2,10 +2,9 @@
 
 use std::marker::PhantomData;
 use std::ops::{Range, RangeBounds};
-use std::sync::OnceLock;
 
 use bytemuck::Pod;
-use clboost_core::{Error, Result};
+use clboost_core::{Result, Threads};
 use rayon::prelude::*;
 
 use super::driver::{Outcome, alive};
@@ -20,16 +19,14 @@ const PIECE_BYTES: usize = 256 << 10;
 const MOST_THREADS: usize = 16;
 
 impl OpenCl {
-    /// The threads that copy for all devices. Other work on the host should run on them too, since
-    /// rayon's global pool would hang in a forked child.
-    pub fn host_threads(&self) -> Result<&'static rayon::ThreadPool> {
-        static THREADS: OnceLock<Result<rayon::ThreadPool, rayon::ThreadPoolBuildError>> = OnceLock::new();
+    /// The threads that copy for this device, and do its other work on the host.
+    pub fn host_threads(&self) -> Result<&rayon::ThreadPool> {
         self.check("start threads", alive())?;
-        let threads = THREADS.get_or_init(|| {
-            let cores = std::thread::available_parallelism().map_or(1, usize::from);
-            rayon::ThreadPoolBuilder::new().num_threads(cores.min(MOST_THREADS)).build()
-        });
-        threads.as_ref().map_err(|cause| Error::device(&self.id, "start threads", cause))
+        if let Some(threads) = self.context.threads.get() {
+            return Ok(threads.pool());
+        }
+        let threads = Threads::new(Threads::cores().min(MOST_THREADS))?;
+        Ok(self.context.threads.get_or_init(|| threads).pool())
     }
 
     /// Runs `fill` on parts of `values`, each a whole number of `unit`s, telling it where each starts.
