@@ -13,6 +13,8 @@ mod error;
 
 pub mod forest;
 
+pub mod format;
+
 pub mod math;
 
 mod placement;

@@ -1,19 +1,18 @@
 //! What makes a model sound. Nothing else reaches a backend.
 
 use super::{CATEGORY_LIMIT, Maker, Member, Model, Split, Test, Transform, Tree};
+use crate::data::MAX_COLUMNS;
+use crate::train::Objective;
 use crate::{Error, Result};
-
-/// The most columns that a model may read.
-pub const MAX_MODEL_COLUMNS: usize = 1 << 25;
 
 /// The most margins that a model may have for each row.
 pub const MAX_OUTPUTS: usize = 1 << 20;
 
 /// Checks the sizes that memory is set aside for.
 pub(crate) fn sizes(columns: usize, outputs: usize) -> Result<()> {
-    if columns > MAX_MODEL_COLUMNS || outputs > MAX_OUTPUTS {
+    if columns > MAX_COLUMNS || outputs > MAX_OUTPUTS {
         return Err(Error::Limit(format!(
-            "the model has {columns} columns and {outputs} outputs; the limits are {MAX_MODEL_COLUMNS} and \
+            "the model has {columns} columns and {outputs} outputs; the limits are {MAX_COLUMNS} and \
              {MAX_OUTPUTS}"
         )));
     }
@@ -32,7 +31,20 @@ pub(super) fn header(maker: &Maker, columns: usize, outputs: usize, parallel_tre
         Maker::Xgboost { base_score, .. } if base_score.len() != outputs => {
             Err(Error::Model(format!("the model has {} base scores for {outputs} outputs", base_score.len())))
         }
-        Maker::Xgboost { objective, base_score } => objective.base_margin(base_score).map(drop),
+        Maker::Xgboost { objective, base_score } => {
+            let stated = match objective {
+                Objective::Softmax { classes } | Objective::Softprob { classes } => *classes,
+                Objective::Quantile { levels } | Objective::Expectile { levels } => levels.len(),
+                _ => outputs,
+            };
+            if stated != outputs {
+                let name = objective.name();
+                return Err(Error::Model(format!(
+                    "the model has {outputs} outputs, but its {name} has {stated}"
+                )));
+            }
+            objective.base_margin(base_score).map(drop).map_err(|error| Error::Model(error.to_string()))
+        }
         Maker::Lightgbm { objective, .. } => lightgbm_transform(objective).map(drop),
     }
 }
@@ -64,6 +76,17 @@ pub(crate) fn lightgbm_transform(line: &str) -> Result<Transform> {
 pub(crate) fn member(model: &Model, index: usize, member: &Member) -> Result<()> {
     let checked = shape(model, member).and_then(|()| contents(model, &member.tree));
     checked.map_err(|problem| Error::Model(format!("tree {index}: {problem}")))
+}
+
+/// Checks that a round's trees go together.
+pub(super) fn round(model: &Model, members: &[Member]) -> Result<()> {
+    let in_order = members.iter().map(|member| member.output as usize).eq(0..model.outputs());
+    if matches!(model.maker(), Maker::Lightgbm { .. }) && !in_order {
+        return Err(Error::Model(
+            "under LightGBM's rules a round has one tree for each output, in order".into(),
+        ));
+    }
+    Ok(())
 }
 
 /// Which nodes the root reaches, given each node's children, if they form a tree.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::{Bound, Range, RangeBounds};
 use std::sync::Arc;
 
-use super::{Transform, Tree, check};
+use super::{Notes, Transform, Tree, check};
 use crate::data::Schema;
 use crate::train::Objective;
 use crate::{Error, Result};
@@ -63,6 +63,7 @@ pub struct Model {
     round_starts: Vec<usize>,
     parallel_trees: usize,
     attributes: BTreeMap<String, String>,
+    notes: Arc<Notes>,
 }
 
 impl Model {
@@ -82,6 +83,7 @@ impl Model {
             round_starts: vec![0],
             parallel_trees,
             attributes: BTreeMap::new(),
+            notes: Arc::default(),
         }
     }
 
@@ -100,6 +102,9 @@ impl Model {
         let (own, given) = (self.schema.columns().len(), schema.columns().len());
         if own != given {
             return Err(Error::Model(format!("the model reads {own} columns, but {given} were described")));
+        }
+        if self.schema.columns().iter().zip(schema.columns()).any(|(old, new)| old.kind != new.kind) {
+            self.notes_mut().forget_columns();
         }
         self.schema = Arc::new(schema);
         Ok(())
@@ -175,9 +180,17 @@ impl Model {
     /// A model of these rounds alone, such as `2..5`. It shares their trees, and has no best iteration.
     pub fn slice(&self, rounds: impl IntoIterator<Item = usize>) -> Result<Self> {
         let mut part = Self { members: Vec::new(), round_starts: vec![0], ..self.clone() };
+        let mut lines = Vec::new();
         for round in rounds {
-            part.push_round(self.members_of(round..=round)?.iter().cloned());
+            let members = self.member_range(round..=round)?;
+            if !self.notes.tree_lines.is_empty() {
+                lines.extend(
+                    members.clone().map(|at| self.notes.tree_lines.get(at).cloned().unwrap_or_default()),
+                );
+            }
+            part.push_round(self.members[members].iter().cloned());
         }
+        part.notes_mut().tree_lines = lines;
         part.set_best_iteration(None);
         part.set_best_score(None);
         Ok(part)
@@ -204,8 +217,22 @@ impl Model {
         for (member, index) in members.iter().zip(self.members.len()..) {
             check::member(self, index, member)?;
         }
+        check::round(self, &members)?;
         self.push_round(members);
         Ok(())
+    }
+
+    /// The index of each round's first member, and then the number of members.
+    pub(crate) fn round_starts(&self) -> &[usize] {
+        &self.round_starts
+    }
+
+    pub(crate) fn notes(&self) -> &Notes {
+        &self.notes
+    }
+
+    pub(crate) fn notes_mut(&mut self) -> &mut Notes {
+        Arc::make_mut(&mut self.notes)
     }
 
     /// Appends a round of trees that are known to be sound.

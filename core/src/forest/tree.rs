@@ -26,6 +26,16 @@ pub enum Test {
     LeftIfAmong(Range<u32>),
 }
 
+impl Test {
+    /// The range of [`Tree::category_words`] that a categorical test looks in.
+    pub fn set(&self) -> Option<&Range<u32>> {
+        match self {
+            Self::RightIfAmong(set) | Self::LeftIfAmong(set) => Some(set),
+            Self::Below(_) | Self::AtMost(..) => None,
+        }
+    }
+}
+
 /// The decision at an inner node.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Split {
@@ -84,6 +94,11 @@ impl Tree {
     pub fn values_of(&self, node: usize) -> &[f64] {
         let width = self.width();
         &self.values[node * width..][..width]
+    }
+
+    /// The inner nodes' indices and splits, in order.
+    pub fn splits(&self) -> impl Iterator<Item = (usize, &Split)> {
+        self.nodes.iter().enumerate().filter_map(|(at, node)| Some((at, node.split.as_ref()?)))
     }
 
     /// The index and depth of each node that the root reaches: a node, its left side, then its right side.
