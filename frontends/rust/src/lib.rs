@@ -2,3 +2,5 @@
 
 mod device;
 pub use device::{Device, DeviceInfo, DeviceKind, check_opencl, devices};
+pub use clboost_core::forest::{self, Importance, Model};
+pub use clboost_core::format::{self, Format};
