@@ -11,6 +11,10 @@ const CATEGORICAL: u32 = 1;
 const DEFAULT_LEFT: u32 = 2;
 const MISSING_KINDS: [MissingKind; 3] = [MissingKind::None, MissingKind::Zero, MissingKind::Nan];
 
+fn bits(missing: MissingKind) -> u32 {
+    (MISSING_KINDS.iter().take_while(|&&kind| kind != missing).count() as u32) << 2
+}
+
 pub(super) fn read(block: &Block) -> Parsed<Tree> {
     let leaves: usize = block.number("num_leaves")?;
     // This comes first, to prove the count before anything of that size is made.
@@ -104,13 +108,12 @@ pub(super) fn write(tree: &Tree, index: usize, unused_lines: &str) -> String {
         match &split.test {
             Test::AtMost(threshold, missing) => {
                 thresholds.push(*threshold);
-                kinds.push(
-                    default | (MISSING_KINDS.iter().take_while(|kind| *kind != missing).count() as u32) << 2,
-                );
+                kinds.push(default | bits(*missing));
             }
             Test::LeftIfAmong(set) => {
                 thresholds.push(bounds.len() as f64 - 1.0);
-                kinds.push(default | CATEGORICAL);
+                // Older versions send NaN to the right only if it is the kind that is missing.
+                kinds.push(default | CATEGORICAL | bits(MissingKind::Nan));
                 words.extend_from_slice(tree.words(set));
                 bounds.push(words.len());
             }
