@@ -1,12 +1,91 @@
-//! Finding cuts, and binning rows.
+//! The loops of the sketch, and binning. [`crate::data::sketch`] says how their results become cuts.
 
 use std::any::Any;
 use std::sync::Arc;
 
-use crate::data::Cuts;
+use crate::data::sketch::{Draw, Tally};
+use crate::data::{Cuts, Key, Layout, Matrix};
+use crate::{Error, Result};
+
+/// A backend's own copy of a matrix, which spares it another transfer.
+pub type RawCopy = Arc<dyn Any + Send + Sync>;
+
+/// Some rows of feature values.
+#[derive(Clone, Copy)]
+pub struct RawRows<'a> {
+    /// The rows, of which there is at least one.
+    pub matrix: &'a Matrix<'a>,
+    /// What [`Binning::tally`] returned for these same rows, if it is still there.
+    pub copy: Option<&'a RawCopy>,
+}
+
+/// Takes a column, its sampled keys in rising order, and their weights unless the draw has none.
+pub type TakeSample<'a> = dyn Fn(usize, &[Key], &[f32]) + Sync + 'a;
+
+/// What a set of binned rows is to be.
+#[derive(Clone, Debug)]
+pub struct PagePlan {
+    /// The number of the first row in its data set.
+    pub base_row: u64,
+    /// The number of rows.
+    pub rows: usize,
+    /// The bins.
+    pub cuts: Arc<Cuts>,
+    /// The layout, which has room for every symbol of these rows.
+    pub layout: Layout,
+}
 
 /// Turns feature values into symbols.
-pub trait Binning {}
+///
+/// Values are compared by their [`Key`]s. A row *counts* unless `weights` gives it zero.
+pub trait Binning {
+    /// Runs host work, whose parallel iterators then use this backend's threads.
+    fn on_threads(&self, work: &mut (dyn FnMut() + Send)) {
+        work();
+    }
+
+    /// Each column's tally, and a copy of the rows if the backend made one and has room to keep it.
+    fn tally(
+        &self,
+        _matrix: &Matrix<'_>,
+        _weights: Option<&[f32]>,
+        _categorical: &[bool],
+    ) -> Result<(Vec<Tally>, Option<RawCopy>)> {
+        Err(Error::device("this one", "bin", "no binning"))
+    }
+
+    /// Hands `take` the present values that `draw` chooses. A column that has some is handed over once,
+    /// on any thread, and one that has none need not be.
+    fn sample(&self, _rows: RawRows<'_>, _draw: &Draw<'_>, _take: &TakeSample<'_>) -> Result<()> {
+        Err(Error::device("this one", "bin", "no binning"))
+    }
+
+    /// For each of these rising columns, the distinct present values of the rows that count, in any order;
+    /// or `None` if there are more than `limit`.
+    fn distinct(
+        &self,
+        _rows: RawRows<'_>,
+        _weights: Option<&[f32]>,
+        _columns: &[usize],
+        _limit: usize,
+    ) -> Result<Vec<Option<Vec<Key>>>> {
+        Err(Error::device("this one", "bin", "no binning"))
+    }
+
+    /// Starts a set of binned rows.
+    fn page_writer(&self, _plan: PagePlan) -> Result<Box<dyn PageWriter>> {
+        Err(Error::device("this one", "bin", "no binning"))
+    }
+}
+
+/// Binned rows in the making. A numeric feature that has no bins is missing in every row.
+pub trait PageWriter {
+    /// Bins the next rows.
+    fn append(&mut self, rows: RawRows<'_>) -> Result<()>;
+
+    /// The result, once the planned number of rows has been appended.
+    fn finish(self: Box<Self>) -> Result<Arc<dyn Bins>>;
+}
 
 /// Binned rows, in the memory of the backend that made them.
 pub trait Bins: Any + Send + Sync {

@@ -90,7 +90,8 @@ impl Alignment {
 
 impl Schema {
     /// For each of these columns, its position in `given`: by name if both schemas have names, and
-    /// otherwise the same. A name with no exact match may differ in case and in the spaces around it.
+    /// otherwise the same. A name with no exact match may differ in case, in the spaces around it,
+    /// and by underscores for spaces, which is how LightGBM saves names.
     pub fn positions_in(&self, given: &Self) -> Result<Vec<usize>> {
         let columns = [given.columns().len(), self.columns().len()];
         match (given.names(), self.names()) {
@@ -104,7 +105,7 @@ impl Schema {
         }
     }
 
-    /// The column of this name, or else the only one that differs from it in case or surrounding spaces.
+    /// The column of this name, or else the only one that matches it as loosely as [`Self::positions_in`] allows.
     pub fn find(&self, name: &str) -> Option<usize> {
         Some(match_names(&self.names()?, &[name]).ok()?[0])
     }
@@ -112,7 +113,7 @@ impl Schema {
 
 /// The position among `given` of each wanted name.
 fn match_names(given: &[&str], wanted: &[&str]) -> Result<Vec<usize>> {
-    let plain = |name: &str| name.trim().to_lowercase();
+    let plain = |name: &str| name.trim().to_lowercase().replace(' ', "_");
     let exact: HashMap<_, _> = given.iter().copied().zip(0..).collect();
     let claimed: HashSet<_> = wanted.iter().collect();
     let mut loose = HashMap::<String, Vec<usize>>::new();

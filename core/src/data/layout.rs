@@ -24,7 +24,7 @@ pub struct ColumnUse {
     /// How many rows have a value in it.
     pub present: u64,
     /// Whether some category code is not among the cuts. It takes the symbol after the missing one, and
-    /// goes left at every split. Only rows that no tree is fitted to can have one.
+    /// goes left at every split. Only rows that are not trained on, or that weigh nothing, can have one.
     pub strangers: bool,
 }
 
@@ -49,6 +49,16 @@ impl Field {
             u16::from_le_bytes([row[at], row[at + 1]])
         } else {
             (u16::from(row[at]) >> self.shift) & self.mask
+        }
+    }
+
+    /// Inverts those bits of the symbol in `row` that are set in `bits`.
+    #[inline(always)]
+    pub fn flip(self, row: &mut [u8], bits: u16) {
+        let [low, high] = ((bits & self.mask) << self.shift).to_le_bytes();
+        row[self.byte as usize] ^= low;
+        if self.is_wide() {
+            row[self.byte as usize + 1] ^= high;
         }
     }
 
@@ -103,6 +113,15 @@ impl DenseLayout {
         self.narrow_lanes.next_multiple_of(PIECE_BYTES)
     }
 
+    /// A row of missing symbols, each cut to the bits of its field.
+    pub fn missing_row(&self, cuts: &Cuts) -> Vec<u8> {
+        let mut row = vec![0; self.stride()];
+        for (feature, field) in self.fields.iter().enumerate() {
+            field.flip(&mut row, cuts.bins(feature).len() as u16);
+        }
+        row
+    }
+
     /// The bytes in a row.
     pub fn stride(&self) -> usize {
         (self.wide_start() + 2 * self.wide_lanes).next_multiple_of(PIECE_BYTES)
@@ -115,7 +134,7 @@ pub enum Layout {
     /// A symbol for every cell.
     Dense(DenseLayout),
     /// For each row, the rising 32-bit numbers, among all bins, of its present values; and 64-bit row
-    /// offsets.
+    /// offsets. A stranger in feature `f` is the number of all bins plus `f`, and belongs in no histogram.
     Sparse,
 }
 
@@ -128,11 +147,6 @@ impl Layout {
         let dense = DenseLayout::pack(&symbols.collect::<Vec<_>>());
         let entries: u64 = columns.iter().map(|column| column.present).sum();
         let sparse_cost = (entries + 2 * rows) * LANES_PER_SPARSE_ENTRY;
-        let needs_symbols = columns.iter().any(|column| column.strangers);
-        if sparse_cost < rows * dense.stride() as u64 && !needs_symbols {
-            Self::Sparse
-        } else {
-            Self::Dense(dense)
-        }
+        if sparse_cost < rows * dense.stride() as u64 { Self::Sparse } else { Self::Dense(dense) }
     }
 }

@@ -6,7 +6,7 @@ use super::Shared;
 use crate::{Error, Result};
 
 /// The most columns that a matrix may have. Each takes some memory, even if it is empty.
-pub const MAX_COLUMNS: usize = 1 << 26;
+pub const MAX_COLUMNS: usize = 1 << 24;
 
 /// Numbers of either precision.
 #[derive(Clone, Debug)]
@@ -220,6 +220,22 @@ impl<'a> Matrix<'a> {
     /// Whether the rows are compressed.
     pub fn is_sparse(&self) -> bool {
         matches!(self.storage, Storage::Csr { .. })
+    }
+
+    /// The number of values that these rows store.
+    pub fn cells(&self) -> usize {
+        match &self.storage {
+            Storage::Csr { offsets, .. } => offsets[self.rows] - offsets[0],
+            _ => self.rows * self.columns,
+        }
+    }
+
+    /// In a dense matrix, how far apart the values of neighbouring rows are, and of neighbouring columns.
+    pub fn steps(&self) -> [usize; 2] {
+        match self.storage {
+            Storage::ColumnMajor { stride } => [1, stride],
+            _ => [self.columns, 1],
+        }
     }
 
     /// Some consecutive rows. A range past the end is cut short.

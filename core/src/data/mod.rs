@@ -32,5 +32,7 @@ pub use shared::Shared;
 mod page;
 pub use page::{Page, Symbols};
 
+pub mod sketch;
+
 mod targets;
 pub use targets::{Targets, offsets_of};

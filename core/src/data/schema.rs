@@ -86,6 +86,11 @@ impl Schema {
         self.columns.iter().map(|column| column.name.as_deref()).collect()
     }
 
+    /// Whether each column is categorical.
+    pub fn categorical(&self) -> Vec<bool> {
+        self.columns.iter().map(|column| column.kind != ColumnKind::Numeric).collect()
+    }
+
     /// A column as a message calls it: `column "age"`, or `column 3` if it has no name.
     pub fn describe(&self, column: usize) -> String {
         match &self.columns[column].name {

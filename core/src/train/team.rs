@@ -10,6 +10,9 @@ pub trait Peers: Send + Sync {
     /// The number of processes, this one included.
     fn count(&self) -> usize;
 
+    /// This process's position among them, in the order of their rows.
+    fn rank(&self) -> usize;
+
     /// Replaces `values` by their wrapping sum over all processes.
     fn sum(&self, values: &mut [i64]) -> Result<()>;
 
@@ -24,6 +27,10 @@ pub struct Alone;
 impl Peers for Alone {
     fn count(&self) -> usize {
         1
+    }
+
+    fn rank(&self) -> usize {
+        0
     }
 
     fn sum(&self, _values: &mut [i64]) -> Result<()> {

@@ -1,0 +1,113 @@
+//! Finding a value's symbol, with no branch that depends on the value.
+
+use clboost_core::data::sketch::codes_for;
+use clboost_core::data::{Cuts, Key, MISSING, key_of};
+use rayon::prelude::*;
+
+/// The keys in a node: one cache line, compared at once.
+const FAN: usize = 16;
+
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Node([Key; FAN]);
+
+impl Node {
+    /// The last place whose key is at most `key`. The first always is.
+    #[inline(always)]
+    fn place(&self, key: Key) -> usize {
+        let mut above = 0u16;
+        for (place, &bound) in self.0.iter().enumerate() {
+            above |= u16::from(bound > key) << place;
+        }
+        above.trailing_zeros() as usize - 1
+    }
+}
+
+/// One feature's bins.
+pub struct Search {
+    /// The bounds as a tree, a level after another from the root. Each level has the first key of every
+    /// node of the next. A categorical feature has none.
+    nodes: Vec<Node>,
+    /// Where the levels below the root start.
+    levels: Vec<usize>,
+    /// The number of bins, which is the symbol of a missing value.
+    pub bins: u32,
+    categorical: bool,
+}
+
+impl Search {
+    pub fn of_each(cuts: &Cuts) -> Vec<Self> {
+        (0..cuts.features()).into_par_iter().map(|feature| Self::new(cuts, feature)).collect()
+    }
+
+    fn new(cuts: &Cuts, feature: usize) -> Self {
+        let (bounds, categorical) = (cuts.lower_bounds(feature), cuts.is_categorical(feature));
+        let mut search =
+            Self { nodes: Vec::new(), levels: Vec::new(), bins: bounds.len() as u32, categorical };
+        if categorical {
+            return search;
+        }
+        let bound = |bin: usize| match bounds.get(bin) {
+            _ if bin == 0 => MISSING,
+            Some(&bound) => key_of(bound, f32::NAN),
+            None => Key::MAX,
+        };
+        let depth = bounds.len().saturating_sub(1).checked_ilog(FAN).unwrap_or(0);
+        for step in (0..=depth).rev().map(|level| FAN.pow(level)) {
+            search.levels.extend((!search.nodes.is_empty()).then_some(search.nodes.len()));
+            let node = |first: usize| Node(std::array::from_fn(|place| bound(first + place * step)));
+            search.nodes.extend((0..bounds.len().max(1)).step_by(step * FAN).map(node));
+        }
+        search
+    }
+
+    /// Whether a present value has a symbol other than the missing one.
+    #[inline(always)]
+    pub fn tells_apart(&self) -> bool {
+        self.categorical || self.bins > 0
+    }
+
+    /// Replaces keys by their symbols.
+    #[inline(always)]
+    pub fn symbols(&self, keys: &mut [Key]) {
+        let bins = self.bins;
+        if self.categorical {
+            for key in keys {
+                let codes = codes_for(*key);
+                *key = if codes == 0 {
+                    bins
+                } else if codes <= bins {
+                    codes - 1
+                } else {
+                    bins + 1
+                } as Key;
+            }
+            return;
+        }
+        match self.levels[..] {
+            [] => self.descend(keys, &[]),
+            [leaves] => self.descend(keys, &[leaves]),
+            _ => self.descend(keys, &self.levels),
+        }
+    }
+
+    #[inline(always)]
+    fn descend(&self, keys: &mut [Key], levels: &[usize]) {
+        let root = self.nodes[0];
+        for key in keys {
+            let mut bin = root.place(*key);
+            for level in levels {
+                bin = bin * FAN + self.nodes[level + bin].place(*key);
+            }
+            *key = std::hint::select_unpredictable(*key == MISSING, self.bins as Key, bin as Key);
+        }
+    }
+
+    /// The symbol of one key.
+    #[inline(always)]
+    pub fn symbol(&self, key: Key) -> u32 {
+        let mut keys = [key];
+        self.symbols(&mut keys);
+        keys[0] as u32
+    }
+}
