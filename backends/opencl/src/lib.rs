@@ -1,6 +1,7 @@
 //! The OpenCL backend: the contract of [`clboost_core::backend`] on any OpenCL 1.2 device.
 
 mod binning;
+pub use binning::DevicePage;
 
 mod explain;
 
