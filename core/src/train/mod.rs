@@ -3,15 +3,23 @@
 pub mod grow;
 
 mod metric;
-pub use metric::{Metric, Top};
+pub use metric::{Metric, Top, check_metric, evaluate};
 
 mod objective;
-pub use objective::{Distribution, Objective, PairMethod, Ranking, RankingMeasure};
+pub use objective::{
+    CustomObjective, Distribution, Loss, Objective, PairMethod, Ranking, RankingMeasure, check_labels,
+    compute_gradients, estimate_base_score, read_gradients, take_gradients,
+};
 
 mod params;
 pub use params::{
     Dart, DropNormalization, DropSampling, FeatureRef, GrowPolicy, MultiStrategy, Params, SamplingMethod,
 };
+
+mod sampling;
+pub use sampling::Sampling;
+
+pub mod scoring;
 
 mod scale;
 pub use scale::{EXPONENTS, Exponents, Scale};

@@ -2,12 +2,21 @@
 
 use super::Distribution;
 
+pub(crate) mod curves;
+
+mod evaluate;
+pub use evaluate::{check_metric, evaluate};
+
+pub(crate) mod losses;
+
 mod name;
+
+pub(crate) mod queries;
 
 /// The part of each query that a ranking metric looks at.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Top {
-    /// The `k` of `@k`; `None` as in XGBoost.
+    /// The `k` of `@k`, where `None` means 32, as in XGBoost. `u32::MAX` is all rows, and has no suffix.
     pub rows: Option<u32>,
     /// The suffix `-`: a query with no relevant row scores 0, not 1.
     pub minus: bool,

@@ -77,7 +77,7 @@ impl Display for Metric {
                 write!(f, "@{value}")
             }
             Self::Ndcg { top, .. } | Self::Map(top) | Self::Precision(top) => {
-                if let Some(rows) = top.rows {
+                if let Some(rows) = top.rows.filter(|&rows| rows != u32::MAX) {
                     write!(f, "@{rows}")?;
                 }
                 f.write_str(if top.minus { "-" } else { "" })

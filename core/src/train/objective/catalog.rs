@@ -62,7 +62,7 @@ impl Objective {
     /// Its name in XGBoost.
     pub fn name(&self) -> &'static str {
         match self {
-            Self::SquaredError => "reg:squarederror",
+            Self::SquaredError | Self::Custom(_) => "reg:squarederror",
             Self::SquaredLogError => "reg:squaredlogerror",
             Self::LogisticRegression => "reg:logistic",
             Self::Logistic => "binary:logistic",
@@ -175,7 +175,7 @@ impl Objective {
     /// The metric that is reported when none is asked for.
     pub fn default_metric(&self) -> Metric {
         match *self {
-            Self::SquaredError | Self::LogisticRegression => Metric::Rmse,
+            Self::SquaredError | Self::LogisticRegression | Self::Custom(_) => Metric::Rmse,
             Self::SquaredLogError => Metric::Rmsle,
             Self::Logistic | Self::LogitRaw => Metric::LogLoss,
             Self::Hinge => Metric::Error { threshold: 0.5 },
@@ -190,8 +190,8 @@ impl Objective {
             Self::Cox => Metric::CoxNLogLik,
             Self::Aft { .. } => Metric::AftNLogLik { noise: None },
             Self::Rank(ref ranking) => {
-                let rows = (ranking.pair_method == PairMethod::TopK).then(|| ranking.pairs());
-                let top = Top { rows, minus: false };
+                let rows = if ranking.pair_method == PairMethod::TopK { ranking.pairs() } else { u32::MAX };
+                let top = Top { rows: Some(rows), minus: false };
                 match ranking.measure {
                     RankingMeasure::Map => Metric::Map(top),
                     _ => Metric::Ndcg { top, exponential_gain: None },

@@ -1,6 +1,30 @@
 //! What training minimises.
 
 mod catalog;
+pub(crate) use catalog::check_levels;
+
+pub(crate) mod cox;
+
+mod custom;
+pub use custom::{CustomObjective, Loss};
+
+pub(crate) mod derivatives;
+
+mod gradients;
+pub use gradients::{compute_gradients, read_gradients, take_gradients};
+
+mod intercept;
+pub use intercept::estimate_base_score;
+
+mod labels;
+pub(crate) use labels::Domain;
+pub use labels::check_labels;
+
+pub(crate) mod ranking;
+
+pub(crate) mod statistics;
+
+pub(crate) mod survival;
 
 /// A loss, with its settings.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -68,6 +92,8 @@ pub enum Objective {
     },
     /// `rank:pairwise`, `rank:ndcg` or `rank:map`.
     Rank(Ranking),
+    /// A [`Loss`] of your own: see [`Objective::custom`].
+    Custom(CustomObjective),
 }
 
 /// The noise of an accelerated failure time model.

@@ -1,0 +1,56 @@
+//! Cox's partial likelihood, with Breslow's rule for ties. A negative label is a censored time.
+//!
+//! The rows are lined up from the latest time, so a running sum of their risks is the risk of all who are
+//! still there at each time. As in XGBoost, a weight scales its own row's derivatives and no one's risk.
+
+use crate::math::{Real, clamp, exp, indicator, ln};
+use crate::train::scoring::{Lineup, Order, Place, PlaceFormula, Scan, Step, Walk};
+
+/// A margin beyond this counts as this, so that sums of squared risks stay in range.
+const FARTHEST: f32 = 40.0;
+
+fn lineup() -> Lineup {
+    Lineup { ties: true, ..Lineup::new(Order::Time, false) }
+}
+
+/// The walk that ends in gradients.
+pub(super) fn gradient_walk() -> Walk {
+    let hazards = Walk::new(lineup(), &[PlaceFormula::Risk, PlaceFormula::Hazard], [0.0; 4]);
+    hazards.then([Step::Scan(Scan::SumBackward), Step::Map(PlaceFormula::Cox)])
+}
+
+/// The walk that ends in the loss of each event.
+pub(crate) fn loss_walk() -> Walk {
+    Walk::new(lineup(), &[PlaceFormula::Risk, PlaceFormula::CoxLoss], [0.0; 4])
+}
+
+#[inline(always)]
+fn is_event<R: Real>(place: Place<R>) -> R::Bool {
+    R::from(0.0).less(place.label) & R::from(0.0).less(place.weight)
+}
+
+#[inline(always)]
+pub fn risk<R: Real>(place: Place<R>) -> [R; 2] {
+    let risk = exp(clamp(place.prediction, -FARTHEST, FARTHEST));
+    [R::select(R::from(0.0).less(place.weight), risk, 0.0.into()), 0.0.into()]
+}
+
+/// What an event adds to the baseline hazard, and its square.
+#[inline(always)]
+pub fn hazard<R: Real>(place: Place<R>) -> [R; 2] {
+    let hazard = R::select(is_event(place), place.last[0].reciprocal(), 0.0.into());
+    [hazard, hazard * hazard]
+}
+
+#[inline(always)]
+pub fn derivatives<R: Real>(place: Place<R>) -> [R; 2] {
+    let ([risk, _], [hazards, squares]) = (risk(place), place.first);
+    let curvature = (risk * (hazards - risk * squares)).greater(0.0.into());
+    [(risk * hazards - indicator(is_event(place))) * place.weight, curvature * place.weight]
+}
+
+#[inline(always)]
+pub fn loss<R: Real>(place: Place<R>) -> [R; 2] {
+    let loss = ln(place.last[0]) - clamp(place.prediction, -FARTHEST, FARTHEST);
+    [R::select(is_event(place), loss, 0.0.into()), indicator(is_event(place))]
+}
