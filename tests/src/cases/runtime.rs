@@ -24,6 +24,9 @@ pub fn cases() -> Vec<Case> {
     ]
 }
 
+/// Mesa's llvmpipe ends any loop after 65,535 steps.
+const DAWDLE_STEPS: usize = 65_000;
+
 fn kernel(device: &OpenCl, name: &'static str) -> Result<Kernel> {
     device.program(&[include_str!("runtime.cl")], &[])?.kernel(name)
 }
@@ -161,7 +164,7 @@ fn each_launch_sees_its_own_arguments(device: &OpenCl) -> Result<()> {
 }
 
 fn a_marker_orders_two_queues(device: &OpenCl) -> Result<()> {
-    let (first, second, steps) = (device.queue()?, device.queue()?, size(1_000_000, 100));
+    let (first, second, steps) = (device.queue()?, device.queue()?, size(DAWDLE_STEPS, 100));
     let result = first.zeros::<u64>(1)?;
     first.launch(&mut kernel(device, "dawdle")?, Grid::linear(1, 1), (steps as u32, &result))?;
     second.wait_for(&first.marker()?)?;
@@ -172,7 +175,7 @@ fn a_marker_orders_two_queues(device: &OpenCl) -> Result<()> {
 fn reused_memory_is_not_overwritten_by_its_former_owner(device: &OpenCl) -> Result<()> {
     // A length that no other case uses, so that the pool hands back the same memory.
     const LEN: usize = 7919;
-    let (first, second, steps) = (device.queue()?, device.queue()?, size(3_000_000, 100) as u32);
+    let (first, second, steps) = (device.queue()?, device.queue()?, size(DAWDLE_STEPS, 100) as u32);
     first.launch(&mut kernel(device, "dawdle")?, Grid::linear(1, 1), (steps, &device.buffer::<u64>(LEN)?))?;
     first.flush()?;
     let reused = second.zeros::<u64>(LEN)?;
