@@ -37,6 +37,7 @@ pub(super) struct Context {
     pub disk_cache: Option<DiskCache>,
     pub profile: Option<Arc<Profile>>,
     pub threads: OnceLock<Threads>,
+    /// Last, so that it is released after all that was made in it.
     pub handle: Handle,
 }
 

@@ -9,8 +9,10 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clboost_core::Error;
 use opencl3::error_codes::{
-    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_SUCCESS, ClError, DLOPEN_FUNCTION_NOT_AVAILABLE, error_text,
+    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES, CL_SUCCESS, ClError, DLOPEN_FUNCTION_NOT_AVAILABLE, error_text,
 };
+
+use super::faults::{self, Fault};
 
 /// The result of talking to the driver.
 pub(super) type Outcome<T = ()> = Result<T, Failure>;
@@ -68,10 +70,25 @@ pub(super) fn alive() -> Outcome {
 /// Makes one call, which gives its status, or `None` if the driver lacks the function.
 pub(super) fn checked(function: &'static str, call: impl FnOnce(&cl3::OpenCl) -> Option<i32>) -> Outcome {
     alive()?;
-    let status = cl3::load_library().as_ref().ok().and_then(|table| call(table));
+    let table = cl3::load_library().as_ref().ok();
+    let status = match faults::next(function) {
+        None => table.and_then(|table| call(table)),
+        // A lost device runs nothing more, which a working one can only imitate by finishing.
+        Some(Fault::LostDevice) if function == "clFinish" => {
+            table.and_then(|table| call(table)).and(Some(CL_OUT_OF_RESOURCES))
+        }
+        Some(_) => Some(CL_OUT_OF_RESOURCES),
+    };
     match status.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE) {
         CL_SUCCESS => Ok(()),
         code => Err(Failure::Refused { function, code }),
+    }
+}
+
+/// Gives something back to the driver. Nothing can be done if that fails.
+pub(super) fn release(call: impl FnOnce(&cl3::OpenCl) -> Option<i32>) {
+    if let (Ok(()), Ok(table)) = (alive(), cl3::load_library()) {
+        call(table);
     }
 }
 
@@ -126,6 +143,7 @@ unsafe impl Sync for Handle {}
 impl Handle {
     /// Takes over a reference.
     pub fn new(raw: *mut c_void, release: Release) -> Self {
+        faults::count_objects(1);
         Self { raw, release }
     }
 
@@ -136,7 +154,7 @@ impl Handle {
 
 impl Drop for Handle {
     fn drop(&mut self) {
-        // Nothing can be done about a release that fails.
-        let _ = checked("clRelease", |table| (self.release)(table, self.raw));
+        faults::count_objects(-1);
+        release(|table| (self.release)(table, self.raw));
     }
 }

@@ -41,6 +41,9 @@ pub use discovery::{DRIVERS, Description, Kind, discover, is_gpu_open};
 
 mod driver;
 
+#[doc(hidden)]
+pub mod faults;
+
 mod kernel;
 pub use kernel::{Argument, Arguments, Grid, Kernel, Local};
 

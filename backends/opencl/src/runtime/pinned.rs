@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use super::block::{Address, Block};
 use super::context::Context;
-use super::driver::{Outcome, alive, checked, create};
+use super::driver::{Outcome, alive, create, release};
 use super::lane::{Event, Lane};
 use super::{Memory, Queue};
 
@@ -51,7 +51,7 @@ impl Drop for Region {
     fn drop(&mut self) {
         if let Address::Object(object) = &self.block.address {
             let (queue, start) = (self.lane.raw(), self.start.cast());
-            let _ = checked("clRelease", |table| {
+            release(|table| {
                 table.clEnqueueUnmapMemObject(queue, object.raw(), start, 0, null(), null_mut())?;
                 table.clFlush(queue)
             });

@@ -10,7 +10,8 @@ use cl3::ext::{
 use opencl3::error_codes::CL_SUCCESS;
 use opencl3::types::{cl_command_queue, cl_context, cl_device_id, cl_event, cl_kernel};
 
-use super::driver::{Handle, Outcome, checked, query};
+use super::driver::{Handle, Outcome, checked, query, release};
+use super::faults::count_objects;
 use super::{Description, Memory};
 
 /// The extension's functions for one platform, and the context that they are used in.
@@ -27,7 +28,7 @@ pub(super) struct Usm {
     bind: clSetKernelArgMemPointerINTEL_t,
 }
 
-// SAFETY: the pointers are handles of thread-safe objects, which last as long as the process.
+// SAFETY: the pointers are handles of thread-safe objects, which outlive every block.
 unsafe impl Send for Usm {}
 // SAFETY: as above.
 unsafe impl Sync for Usm {}
@@ -36,7 +37,7 @@ unsafe impl Sync for Usm {}
 const ALIGNMENT: u32 = 128;
 
 impl Usm {
-    /// The functions, if the device has the extension. `context` must never be released.
+    /// The functions, if the device has the extension.
     pub fn find(description: &Description, context: &Handle) -> Outcome<Option<Self>> {
         if !description.extensions.contains("cl_intel_unified_shared_memory") {
             return Ok(None);
@@ -84,14 +85,16 @@ impl Usm {
             };
             Some(status)
         })?;
+        count_objects(1);
         Ok(pointer)
     }
 
     /// # Safety
     /// `pointer` came from [`allocate`](Self::allocate), and is not used again.
     pub unsafe fn free(&self, pointer: *mut c_void) {
+        count_objects(-1);
         // SAFETY: the caller's promise.
-        let _ = checked("clRelease", |_| Some(unsafe { self.free?(self.context, pointer) }));
+        release(|_| Some(unsafe { self.free?(self.context, pointer) }));
     }
 
     /// # Safety

@@ -1,0 +1,9 @@
+# shellcheck shell=bash source-path=SCRIPTDIR
+# The conformance suite on each OpenCL driver that needs no GPU.
+. .ci/common.sh
+
+suite=$(conformance)
+CLBOOST_TEST_DEVICES=opencl on pocl "$suite"
+CLBOOST_TEST_DEVICES=tuned on intel "$suite"
+# llvmpipe silently ends any loop after 65,535 steps, so it gets the small inputs.
+CLBOOST_TEST_DEVICES=portable CLBOOST_TEST_SMALL=1 on rusticl "$suite"
