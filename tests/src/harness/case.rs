@@ -26,6 +26,8 @@ pub enum Body {
     Shared(Arc<RunWithFiles>),
     /// For OpenCL devices.
     OpenCl(Arc<Run<OpenCl>>),
+    /// For the machine as a whole, once.
+    Machine(Arc<dyn Fn() -> Result<()> + Send + Sync>),
 }
 
 type Run<On> = dyn Fn(&On) -> Result<()> + Send + Sync;
@@ -55,6 +57,12 @@ impl<F: Fn(&OpenCl) -> Result<()> + Send + Sync + 'static> IntoBody<OpenCl> for 
     }
 }
 
+impl<F: Fn() -> Result<()> + Send + Sync + 'static> IntoBody<()> for F {
+    fn into_body(self) -> Body {
+        Body::Machine(Arc::new(self))
+    }
+}
+
 /// Lists a file's cases. Those after `; large:` are skipped on a simulator.
 macro_rules! cases {
     ($($case:ident),* $(,)? $(; large: $($large:ident),* $(,)?)?) => {
@@ -73,17 +81,19 @@ impl Case {
         Self { name: format!("{file}::{function}"), body: body.into_body(), large }
     }
 
-    /// The run of this case on one target, if it applies there.
-    pub(super) fn trial(&self, target: &Target) -> Option<Trial> {
-        let name = format!("{}::{}", target.name, self.name);
-        let backend = target.backend.clone();
-        let run: Box<dyn FnOnce() -> Result<()> + Send> = match self.body.clone() {
-            Body::Backend(body) => Box::new(move || body(&backend)),
-            Body::OpenCl(body) => {
-                let device = target.opencl.clone()?;
+    /// The run of this case on one target, or with `None` on the machine, if it applies there.
+    pub(super) fn trial(&self, target: Option<&Target>) -> Option<Trial> {
+        let name = format!("{}::{}", target.map_or("machine", |target| &target.name), self.name);
+        let backend = target.map(|target| target.backend.clone());
+        let run: Box<dyn FnOnce() -> Result<()> + Send> = match (self.body.clone(), backend) {
+            (Body::Machine(body), None) => Box::new(move || body()),
+            (Body::Machine(_), Some(_)) | (_, None) => return None,
+            (Body::Backend(body), Some(backend)) => Box::new(move || body(&backend)),
+            (Body::OpenCl(body), Some(_)) => {
+                let device = target?.opencl.clone()?;
                 Box::new(move || body(&device))
             }
-            Body::Shared(body) => match std::env::var_os("CLBOOST_SHARED") {
+            (Body::Shared(body), Some(backend)) => match std::env::var_os("CLBOOST_SHARED") {
                 Some(folder) => Box::new(move || body(&backend, folder.as_ref())),
                 None => return Some(skipped(name, "CLBOOST_SHARED is not set")),
             },
@@ -91,7 +101,10 @@ impl Case {
         if self.large && super::is_small() {
             return Some(skipped(name, "too large for a simulator"));
         }
-        Some(Trial::test(name, move || Ok(run()?)))
+        Some(Trial::test(name.clone(), move || {
+            super::process::RUNNING.set(name);
+            Ok(run()?)
+        }))
     }
 }
 

@@ -4,6 +4,9 @@ mod case;
 pub use case::Case;
 pub(crate) use case::cases;
 
+mod process;
+pub use process::in_own_process;
+
 mod random;
 pub use random::Random;
 
@@ -27,7 +30,7 @@ pub fn size(usual: usize, small: usize) -> usize {
 pub fn run(cases: Vec<Case>) -> ExitCode {
     let arguments = Arguments::from_args();
     let (targets, mut trials): (_, Vec<Trial>) = targets::find(!arguments.list);
-    for target in &targets {
+    for target in targets.iter().map(Some).chain([None]) {
         trials.extend(cases.iter().filter_map(|case| case.trial(target)));
     }
     libtest_mimic::run(&arguments, trials).exit_code()
