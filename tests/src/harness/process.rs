@@ -31,6 +31,8 @@ pub fn in_own_process(variables: &[(&str, &OsStr)], body: impl FnOnce() -> Resul
     let output = output.map_err(|cause| Error::io("the conformance suite", cause))?;
     let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
     assert!(output.status.success() && said.contains(" 1 passed;"), "{}:\n{said}", output.status);
-    said.lines().filter_map(|line| line.split_once("note: ")).for_each(|(_, note)| println!("{name}: {note}"));
+    said.lines()
+        .filter_map(|line| line.split_once("note: "))
+        .for_each(|(_, note)| println!("{name}: {note}"));
     Ok(())
 }

@@ -9,7 +9,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clboost_core::Error;
 use opencl3::error_codes::{
-    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES, CL_SUCCESS, ClError, DLOPEN_FUNCTION_NOT_AVAILABLE, error_text,
+    CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES, CL_SUCCESS, ClError,
+    DLOPEN_FUNCTION_NOT_AVAILABLE, error_text,
 };
 
 use super::faults::{self, Fault};
@@ -57,8 +58,9 @@ pub(super) fn watch_for_forks() {
         extern "C" fn in_child() {
             FORKED.store(true, Relaxed);
         }
+        static WATCHING: std::sync::Once = std::sync::Once::new();
         // SAFETY: the handler only stores to an atomic, which is allowed in a forked child.
-        unsafe { libc::pthread_atfork(None, None, Some(in_child)) };
+        WATCHING.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(in_child)) });
     }
 }
 
