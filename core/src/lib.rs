@@ -11,6 +11,8 @@ pub mod data;
 
 mod error;
 
+pub mod explain;
+
 pub mod forest;
 
 pub mod format;

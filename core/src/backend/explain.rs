@@ -1,4 +1,17 @@
 //! Explaining predictions.
 
+use crate::Result;
+use crate::data::Matrix;
+use crate::explain::Task;
+
 /// Computes SHAP values.
-pub trait Explaining {}
+pub trait Explaining {
+    /// Runs the task's jobs on at least one row, and passes each row's sums to [`Task::finish`] with its
+    /// part of `out`. The memory that this takes does not grow with the number of rows.
+    ///
+    /// A row's result must not depend on the other rows or on timing. It may differ between backends by
+    /// rounding.
+    fn explain(&self, _task: &Task<'_>, _rows: &Matrix<'_>, _out: &mut [f32]) -> Result<()> {
+        Err(crate::Error::device("this one", "explain", "it has no kernels for that"))
+    }
+}

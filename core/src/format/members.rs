@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use crate::forest::{Member, Model, check};
-use crate::{Error, Result};
+use crate::{Error, Result, Threads};
 
 /// Below this size, starting threads takes longer than reading does.
 const PARALLEL_BYTES: usize = 1 << 20;
@@ -19,14 +19,12 @@ pub(super) fn read_members(
         let member = read(index)?;
         check::member(model, index, &member).map(|()| member)
     };
-    // A pool of its own, since the global one would hang in a process that forked after using it.
-    match (bytes >= PARALLEL_BYTES).then(|| rayon::ThreadPoolBuilder::new().build()) {
-        Some(Ok(pool)) => {
-            let members: Vec<_> = pool.install(|| (0..count).into_par_iter().map(checked).collect());
-            members.into_iter().collect()
-        }
-        _ => (0..count).map(checked).collect(),
+    if bytes < PARALLEL_BYTES {
+        return (0..count).map(checked).collect();
     }
+    let members: Vec<_> =
+        Threads::new(0)?.pool().install(|| (0..count).into_par_iter().map(checked).collect());
+    members.into_iter().collect()
 }
 
 /// Names the tree that a problem was found in.

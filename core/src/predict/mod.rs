@@ -133,13 +133,7 @@ impl Predictor {
         let (rounds, outputs) = (self.rounds(options)?, self.model.outputs());
         let base = match options.base_margin {
             None => Base::Shared(&self.base_margin),
-            Some(given) if Some(given.len()) == rows.checked_mul(outputs) => Base::PerRow(given),
-            Some(given) => {
-                return Err(Error::Data(format!(
-                    "the base margin has {} values; {rows} rows need {outputs} each",
-                    given.len()
-                )));
-            }
+            Some(given) => self.model.check_base_margin(given, rows).map(|()| Base::PerRow(given))?,
         };
         let answer = match options.kind {
             PredictKind::Value => Answer::Sums(base, self.finish(&rounds)),
@@ -216,6 +210,17 @@ impl Model {
             return Ok(());
         }
         self.check_width(rows.columns())
+    }
+
+    /// Checks that there is a base margin for each of `rows` rows and each output.
+    pub(crate) fn check_base_margin(&self, given: &[f32], rows: usize) -> Result<()> {
+        let (given, outputs) = (given.len(), self.outputs());
+        if Some(given) != rows.checked_mul(outputs) {
+            return Err(Error::Data(format!(
+                "the base margin has {given} values; {rows} rows need {outputs} each"
+            )));
+        }
+        Ok(())
     }
 
     /// Checks that the model reads rows of this many columns.

@@ -92,6 +92,12 @@ impl<'a, K: Key> Keys<'a, K> {
         self.keys[slot * self.lanes + row].into()
     }
 
+    /// One slot's keys, in a block with room for `N` rows.
+    #[inline(always)]
+    pub fn of_slot<const N: usize>(&self, slot: usize) -> &[K; N] {
+        &self.keys.as_chunks().0[slot]
+    }
+
     /// Each slot's keys, in a block of [`LANES`] narrow keys.
     #[inline(always)]
     pub fn bytes(&self) -> &[[u8; LANES]] {

@@ -82,11 +82,17 @@ impl CpuWalker {
                 predict_block(&block, answer.of_rows(rows, forest.outputs()), &mut sums, out);
             }
         };
-        let threads = threads.min(rows.div_ceil(lanes));
+        self.cpu.on_threads(threads.min(rows.div_ceil(lanes)), work);
+    }
+}
+
+impl Cpu {
+    /// Runs `work` on this many threads at once, of which the caller's is one.
+    pub(crate) fn on_threads(&self, threads: usize, work: impl Fn() + Sync) {
         if threads == 1 {
             return work();
         }
-        self.cpu.pool().in_place_scope(|scope| {
+        self.pool().in_place_scope(|scope| {
             (1..threads).for_each(|_| scope.spawn(|_| work()));
             work();
         });

@@ -152,12 +152,18 @@ impl FlatForest {
         self.linear.is_none() && self.values.len() == self.nodes.len()
     }
 
+    /// The slot that a split reads; 0 for a leaf.
+    #[inline(always)]
+    pub fn slot_of(&self, at: u32) -> usize {
+        (self.nodes[at as usize].test & ((1 << self.slot_bits) - 1)) as usize
+    }
+
     /// The node to which a row goes from the node `at`, given its key in each slot. `SETS` may be false
     /// for a tree with no categorical split.
     #[inline(always)]
     pub fn next<const SETS: bool>(&self, at: u32, key_in: impl Fn(usize) -> u32) -> u32 {
         let FlatNode { test, child } = self.nodes[at as usize];
-        let key = key_in((test & ((1 << self.slot_bits) - 1)) as usize);
+        let key = key_in(self.slot_of(at));
         // The shift cuts a key short, so that none at all passes a leaf's test.
         let above = u32::from(key << self.slot_bits > test);
         if !SETS {
