@@ -2,10 +2,8 @@
 //!
 //! It holds loops and memory, never policy, and gives the same bits on any number of threads.
 
-use std::sync::Arc;
-
 use clboost_core::backend::Backend;
-use clboost_core::{Error, Result};
+use clboost_core::{Result, Threads};
 
 mod binning;
 
@@ -20,19 +18,18 @@ mod train;
 /// The processor of this machine, as a backend.
 #[derive(Clone, Debug)]
 pub struct Cpu {
-    pool: Arc<rayon::ThreadPool>,
+    threads: Threads,
 }
 
 impl Cpu {
     /// A backend that works on `threads` threads; 0 means one for each core.
     pub fn new(threads: usize) -> Result<Self> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
-        Ok(Self { pool: Arc::new(pool.map_err(|cause| Error::device("cpu", "start threads", cause))?) })
+        Ok(Self { threads: Threads::new(threads)? })
     }
 
     /// The threads on which all of this backend's work runs.
     pub fn pool(&self) -> &rayon::ThreadPool {
-        &self.pool
+        self.threads.pool()
     }
 }
 

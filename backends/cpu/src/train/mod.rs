@@ -1,7 +1,158 @@
 //! Tree growth.
 
-use clboost_core::backend::Training;
+use std::any::Any;
+use std::sync::Arc;
+
+use clboost_core::backend::{Bins, Scores, Shard, Start, Training};
+use clboost_core::data::{Page, Symbols};
+use clboost_core::train::grow::{BinForest, Found, Grove, Step, Sums};
+use clboost_core::{Error, Result};
 
 use crate::Cpu;
+use crate::scores::CpuScores;
 
-impl Training for Cpu {}
+mod blocks;
+use blocks::Blocks;
+
+mod column;
+use column::Columns;
+
+mod crew;
+use crew::Crew;
+
+mod fixed;
+use fixed::Gradients;
+
+mod histogram;
+use histogram::{Histograms, Pass, Work};
+
+mod memory;
+
+mod owners;
+
+mod partition;
+use partition::Partition;
+
+mod score;
+use score::Walker;
+
+mod sort;
+
+mod split;
+
+/// Histograms may take this many bytes, or this many times the page's if that is more. Only those of large
+/// nodes are kept, so they seldom do.
+const HISTOGRAM_BYTES: usize = 1 << 30;
+const HISTOGRAM_PAGES: usize = 8;
+
+impl Training for Cpu {
+    fn shard(&self, bins: Arc<dyn Bins>, scores: Box<dyn Scores>) -> Result<Box<dyn Shard>> {
+        let (bins, scores): (Arc<dyn Any + Send + Sync>, Box<dyn Any>) = (bins, scores);
+        let (Ok(page), Ok(scores)) = (bins.downcast::<Page>(), scores.downcast::<CpuScores>()) else {
+            return Err(Error::device("cpu", "train", "the rows are held by another device"));
+        };
+        if u32::try_from(page.rows).is_err() {
+            return Err(Error::Limit(format!(
+                "the CPU trains on at most {} rows, not {}",
+                u32::MAX,
+                page.rows
+            )));
+        }
+        let blocks = Blocks::new(page.rows, self.threads.count());
+        Ok(Box::new(CpuShard {
+            cpu: self.clone(),
+            columns: Columns::new(page, blocks),
+            scores: *scores,
+            walkers: Crew::new(self),
+            growth: None,
+        }))
+    }
+}
+
+struct CpuShard {
+    cpu: Cpu,
+    columns: Columns,
+    scores: CpuScores,
+    walkers: Crew<Walker>,
+    /// Made when the first grove is planted.
+    growth: Option<Growth>,
+}
+
+struct Growth {
+    grove: Arc<Grove>,
+    partition: Partition,
+    histograms: Histograms,
+}
+
+impl Growth {
+    fn run(&mut self, scores: &CpuScores, step: &Step, pass: Pass) -> Found {
+        let gradients = Gradients::new(&self.grove, scores);
+        self.histograms.run(Work { gradients, partition: &self.partition, step }, pass)
+    }
+}
+
+fn planted(growth: &mut Option<Growth>) -> Result<&mut Growth> {
+    growth.as_mut().ok_or_else(|| Error::device("cpu", "grow trees", "none have been planted"))
+}
+
+impl Shard for CpuShard {
+    fn scores(&mut self) -> &mut dyn Scores {
+        &mut self.scores
+    }
+
+    fn add_trees(&mut self, forest: &BinForest, start: Start) -> Result<()> {
+        let reached =
+            if start == Start::Reached { Some(&planted(&mut self.growth)?.partition) } else { None };
+        score::add_trees(&mut self.walkers, &self.columns, forest, reached, &mut self.scores.margins);
+        Ok(())
+    }
+
+    fn histogram_budget(&self) -> usize {
+        let page = match &self.columns.page.symbols {
+            Symbols::Dense { bytes, .. } => bytes.len(),
+            Symbols::Sparse { bins, .. } => size_of_val(bins.as_slice()),
+        };
+        HISTOGRAM_BYTES.max(page.saturating_mul(HISTOGRAM_PAGES))
+    }
+
+    fn plant(&mut self, grove: &Arc<Grove>) -> Result<Vec<Sums>> {
+        let Self { cpu, columns, .. } = self;
+        let growth = self.growth.get_or_insert_with(|| {
+            columns.transpose(&mut Crew::new(cpu));
+            let histograms = Histograms::new(cpu, columns.page.clone(), columns.blocks);
+            Growth { grove: grove.clone(), partition: Partition::new(cpu, columns.blocks), histograms }
+        });
+        growth.grove = grove.clone();
+        growth.histograms.reset();
+        Ok(growth.partition.plant(Gradients::new(grove, &self.scores)))
+    }
+
+    fn build(&mut self, step: &Step) -> Result<()> {
+        let growth = planted(&mut self.growth)?;
+        growth.partition.split(step, &self.columns);
+        // With no other shard to add up with, histograms wait for the search, which finds them in the cache.
+        if !growth.grove.alone {
+            growth.run(&self.scores, step, Pass::Build);
+        }
+        Ok(())
+    }
+
+    fn read_built(&mut self, step: &Step) -> Result<Vec<Sums>> {
+        let Growth { grove, histograms, .. } = planted(&mut self.growth)?;
+        let mut all = vec![Sums::default(); histograms.built_len(grove, step)];
+        histograms.visit_built(grove, step, |at, sums| all[at..][..sums.len()].copy_from_slice(sums));
+        Ok(all)
+    }
+
+    fn write_built(&mut self, step: &Step, all: &[Sums]) -> Result<()> {
+        let Growth { grove, histograms, .. } = planted(&mut self.growth)?;
+        histograms.visit_built(grove, step, |at, sums| sums.copy_from_slice(&all[at..][..sums.len()]));
+        Ok(())
+    }
+
+    fn search(&mut self, step: &Step) -> Result<Found> {
+        let growth = planted(&mut self.growth)?;
+        let pass = if growth.grove.alone { Pass::Both } else { Pass::Search };
+        Ok(growth.run(&self.scores, step, pass))
+    }
+}
