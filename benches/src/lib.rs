@@ -9,6 +9,9 @@
 //! | `CLBOOST_BENCH_SCALE` | The share of each table's rows to use. By default 1. |
 //! | `CLBOOST_PROFILE` | Makes [`print_profile`] give the device time of each kernel. |
 
+mod forest;
+pub use forest::Shape;
+
 mod workload;
 pub use workload::{Table, WORKLOADS, Workload};
 

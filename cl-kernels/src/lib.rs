@@ -8,3 +8,16 @@
 pub const PRELUDE: &str = include_str!("../cl/runtime/prelude.cl");
 /// Finds out whether a work-group may have more local memory than the driver reports.
 pub const LOCAL_MEMORY_PROBE: &str = include_str!("../cl/runtime/local_memory_probe.cl");
+
+/// Double precision in integer arithmetic.
+pub const PREDICT_DOUBLE: &str = include_str!("../cl/predict/double.cl");
+/// The layout of rows' keys, and the decision at a split.
+pub const PREDICT_KEYS: &str = include_str!("../cl/predict/keys.cl");
+/// Turns feature values into keys.
+pub const PREDICT_RANK: &str = include_str!("../cl/predict/rank.cl");
+/// Walks keys down trees.
+pub const PREDICT_WALK: &str = include_str!("../cl/predict/walk.cl");
+/// Adds vector leaves and linear leaves.
+pub const PREDICT_LEAVES: &str = include_str!("../cl/predict/leaves.cl");
+/// Turns margins into predictions.
+pub const PREDICT_FINISH: &str = include_str!("../cl/predict/finish.cl");

@@ -5,7 +5,7 @@ pub use binning::DevicePage;
 
 mod explain;
 
-mod predict;
+pub mod predict;
 
 pub mod runtime;
 pub use runtime::OpenCl;

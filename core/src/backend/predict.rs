@@ -12,9 +12,7 @@ use crate::forest::flat::FlatForest;
 /// Walks trees over feature values.
 pub trait Predicting {
     /// Makes a forest ready to be applied here.
-    fn walker(&self, _forest: &Arc<FlatForest>) -> Result<Arc<dyn Walker>> {
-        Err(crate::Error::device("this one", "predict", "no predictor"))
-    }
+    fn walker(&self, forest: &Arc<FlatForest>) -> Result<Arc<dyn Walker>>;
 
     /// A copy of some rows in this backend's memory. `None` if it reads them as quickly where they are,
     /// or has no room to spare.

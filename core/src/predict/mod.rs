@@ -130,7 +130,7 @@ impl Predictor {
     }
 
     fn request<'a>(&'a self, rows: usize, options: &PredictOptions<'a>) -> Result<Request<'a>> {
-        let (rounds, outputs) = (self.rounds(options)?, self.model.outputs());
+        let rounds = self.rounds(options)?;
         let base = match options.base_margin {
             None => Base::Shared(&self.base_margin),
             Some(given) => self.model.check_base_margin(given, rows).map(|()| Base::PerRow(given))?,

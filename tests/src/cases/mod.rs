@@ -4,6 +4,10 @@ use crate::harness::Case;
 
 mod growth;
 
+mod forests;
+
+mod predict;
+
 mod runtime;
 
 /// Every case.
@@ -11,6 +15,8 @@ pub fn all() -> Vec<Case> {
     let mut all = Vec::new();
 
     all.extend(growth::cases());
+
+    all.extend(predict::cases());
 
     all.extend(runtime::cases());
 

@@ -12,9 +12,6 @@ use crate::{Error, Result};
 /// The thresholds that a key of one byte can count.
 const NARROW_CAPACITY: usize = 255;
 
-/// The most slots of one byte, whose offsets a device must fit into [`FlatForest::NARROW_SLOT_BITS`].
-const MAX_NARROW_SLOTS: usize = 1 << 19;
-
 /// Where a numeric split sends missing values. Splits share a slot only if they agree on this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 enum Missing {
@@ -157,15 +154,13 @@ fn key_size(needs: &[(u32, Need<'_>)], steps: usize) -> Result<(bool, u32)> {
         };
         (slots, fits) = (slots + more, fits && narrow);
     }
-    // Each further slot of a feature costs a search, which must not outweigh the walks.
-    if fits && slots <= MAX_NARROW_SLOTS && (slots <= 2 * needs.len() || 4 * slots <= steps) {
-        return Ok((true, FlatForest::NARROW_SLOT_BITS));
-    }
     let bits = slots.next_power_of_two().ilog2().max(2);
     if bits > FlatForest::NARROW_SLOT_BITS {
         return Err(Error::Limit(format!("the trees need {slots} keys for each row; the limit is 2^24")));
     }
-    Ok((false, bits))
+    // Each further slot of a feature costs a search, which must not outweigh the walks.
+    let narrow = fits && (slots <= 2 * needs.len() || 4 * slots <= steps);
+    Ok((narrow, if narrow { FlatForest::NARROW_SLOT_BITS } else { bits }))
 }
 
 /// LightGBM reads a magnitude of at most [`LIGHTGBM_ZERO`] as zero, so all those values go the same way.

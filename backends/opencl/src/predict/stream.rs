@@ -1,0 +1,63 @@
+//! Sending pieces of a job through a device so that uploads, kernels and downloads overlap.
+
+use std::collections::VecDeque;
+
+use clboost_core::Result;
+
+use crate::OpenCl;
+use crate::runtime::{Buffer, Pending, Queue};
+
+/// The pieces under way at once: one going up, one being worked on, and one coming down.
+pub(crate) const PIECES_AT_ONCE: usize = 3;
+
+/// A piece under way, on a queue of its own.
+struct Piece<'a, Held> {
+    queue: Queue,
+    arriving: Pending<f32>,
+    out: &'a mut [f32],
+    /// Buffers that another queue would have to wait for, if they went back to the pool now.
+    _held: (Buffer<f32>, Held),
+}
+
+/// Fills a slice from its start, a piece at a time. `Held` is the buffers that a piece works with.
+pub(crate) struct Stream<'a, Held> {
+    device: &'a OpenCl,
+    unclaimed: &'a mut [f32],
+    pieces: VecDeque<Piece<'a, Held>>,
+}
+
+impl<'a, Held> Stream<'a, Held> {
+    pub fn new(device: &'a OpenCl, out: &'a mut [f32]) -> Self {
+        Self { device, unclaimed: out, pieces: VecDeque::new() }
+    }
+
+    /// Has `work` queue the filling of a buffer with the next `len` values.
+    pub fn push(
+        &mut self,
+        len: usize,
+        work: impl FnOnce(&Queue, &Buffer<f32>) -> Result<Held>,
+    ) -> Result<()> {
+        let oldest = if self.pieces.len() == PIECES_AT_ONCE { self.pieces.pop_front() } else { None };
+        let queue = oldest.map_or_else(|| self.device.queue(), Piece::land)?;
+        let results = self.device.buffer(len)?;
+        let held = work(&queue, &results)?;
+        let arriving = queue.read_later(&results, ..)?;
+        queue.flush()?;
+        let out;
+        (out, self.unclaimed) = std::mem::take(&mut self.unclaimed).split_at_mut(len);
+        self.pieces.push_back(Piece { queue, arriving, out, _held: (results, held) });
+        Ok(())
+    }
+
+    /// Waits for all pieces.
+    pub fn finish(self) -> Result<()> {
+        self.pieces.into_iter().try_for_each(|piece| piece.land().map(drop))
+    }
+}
+
+impl<Held> Piece<'_, Held> {
+    fn land(self) -> Result<Queue> {
+        self.arriving.copy_to(self.out)?;
+        Ok(self.queue)
+    }
+}

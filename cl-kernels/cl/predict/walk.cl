@@ -1,0 +1,182 @@
+// Walks rows' keys down trees, and adds up what the leaves hold or lists it. It follows keys.cl.
+//
+// A work-group has THREADS threads: `slices` for each of `tile_rows` rows. Each thread walks WALKS trees at
+// once. With several slices the leaves meet in local memory, where the first slice adds them in tree order.
+//
+// COMPLETE: 1 if all trees are padded to one depth and stored as heaps: word 1 is the root, word i has the
+//     children 2i and 2i + 1, and the last level holds the leaves. A split has its key's offset in bytes
+//     above bit 9, and 255 less its bound in the low byte, so adding the key sets bit 8 to go right.
+//     0 for the linked nodes of a flat forest, with their leaves in an array of their own.
+// SETS: 1 if a linked split may be categorical.
+// NEAR_KEYS: 1 to copy the rows' keys to local memory.
+// NEAR_TREES: 1 to copy `batch` complete trees at a time to local memory. It needs one slice.
+// LOCAL_WORDS: the size of local memory, or 0 if it is an argument.
+
+#if NEAR_KEYS
+#define KEY_SPACE local
+#else
+#define KEY_SPACE global
+#endif
+
+#if NEAR_TREES
+#define TREE_SPACE local
+#else
+#define TREE_SPACE global
+#endif
+
+#define EACH_WALK _Pragma("unroll") for (uint w = 0; w < WALKS; w++)
+
+typedef struct {
+    // Where the first row's results go in `out`.
+    ulong out_start;
+    uint rows;
+    uint tile_rows;
+    uint slices;
+    uint trees;
+    // The trees that the group takes between barriers.
+    uint batch;
+    uint depth;
+    // The results for each row: its outputs, or its trees.
+    uint columns;
+} Walk;
+
+#if COMPLETE
+// `heaps` has WALKS trees, end to end.
+void find_leaves(TREE_SPACE const uint* heaps, uint depth, KEY_SPACE const uint* row, uint* leaves) {
+    // Each word's index times 256.
+    uint at[WALKS];
+    EACH_WALK at[w] = 256;
+#define WORD_AT(w) *(TREE_SPACE const uint*)((TREE_SPACE const uchar*)(heaps + (w << (depth + 1))) + (at[w] >> 6))
+    for (uint level = 0; level < depth; level++) {
+        EACH_WALK {
+            const uint split = WORD_AT(w);
+            at[w] = at[w] << 1 | ((split + ((KEY_SPACE const uchar*)row)[split >> 9]) & 256);
+        }
+    }
+    EACH_WALK leaves[w] = WORD_AT(w);
+}
+#else
+void find_leaves(global const uint2* nodes, global const uint* roots, global const uint* contents,
+                 KeyLayout layout, KEY_SPACE const uint* row, uint* leaves) {
+    uint at[WALKS];
+    uint2 node[WALKS];
+    EACH_WALK {
+        at[w] = roots[w];
+        node[w] = nodes[at[w]];
+    }
+    for (;;) {
+        bool done = true;
+        EACH_WALK done &= node[w].y == at[w];
+        if (done) break;
+        EACH_WALK {
+            const uint key = KEY_IN(layout, row, slot_of(layout, node[w]));
+            const uint next = SETS ? child_of(layout, nodes, node[w], key) : numeric_child(layout, node[w], key);
+            if (next != at[w]) node[w] = nodes[next];
+            at[w] = next;
+        }
+    }
+    EACH_WALK leaves[w] = contents[at[w]];
+}
+#endif
+
+// One row's running sum. The trees are sorted by output, and those of output o end at `ends[o]`.
+typedef struct {
+    global float* margins;
+    global const float* base;
+    global const uint* ends;
+    uint output;
+    uint end;
+    float sum;
+} Adder;
+
+// Stores the sums of the outputs whose trees end at `tree`, except the last output's.
+void close_outputs(Adder* adder, uint tree, uint outputs) {
+    while (tree == adder->end && adder->output + 1 < outputs) {
+        adder->margins[adder->output++] = adder->sum;
+        adder->sum = adder->base[adder->output];
+        adder->end = adder->ends[adder->output];
+    }
+}
+
+// `trees` and `roots` are padded to a multiple of WALKS trees. With no `ends` the leaves are listed. With no
+// `base`, `out` holds each row's base margins.
+kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
+void walk(global const uint* restrict keys, KeyLayout layout, global const uint* restrict trees,
+          global const uint* restrict roots, global const uint* restrict contents,
+          global const uint* restrict ends, global const float* base, Walk job, global float* out,
+          local uint4* given_memory) {
+#if LOCAL_WORDS
+    local uint4 memory[LOCAL_WORDS / 4];
+#else
+    local uint4* memory = given_memory;
+#endif
+    const uint thread = get_local_id(0), first_row = get_group_id(0) * job.tile_rows;
+    const uint own_row = NEAR_TREES ? thread : thread % job.tile_rows;
+    const uint slice = NEAR_TREES ? 0 : thread / job.tile_rows;
+    const uint rows = min(job.tile_rows, job.rows - first_row);
+    const bool walks = own_row < rows && slice < job.slices, adds = walks && slice == 0 && ends;
+    keys += first_word(layout, first_row);
+#if NEAR_KEYS
+    const uint key_quads = (rows + BAND - 1) / BAND * layout.words * (BAND / 4);
+    for (uint i = thread; i < key_quads; i += THREADS) memory[i] = ((global const uint4*)keys)[i];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    local const uint* row = (local const uint*)memory + (uint)first_word(layout, own_row);
+    local uint* spare = (local uint*)memory + job.tile_rows * layout.words;
+#else
+    global const uint* row = keys + first_word(layout, own_row);
+    local uint* spare = (local uint*)memory;
+#endif
+    out += job.out_start + (ulong)(first_row + own_row) * job.columns;
+    Adder adder = {out, base ? base : out, ends, 0, 0, 0.0f};
+    if (adds) {
+        adder.sum = adder.base[0];
+        adder.end = ends[0];
+    }
+
+    for (uint first = 0; first < job.trees; first += job.batch) {
+        const uint count = min(job.batch, job.trees - first);
+#if NEAR_TREES
+        global const uint4* heaps = (global const uint4*)(trees + (first << (job.depth + 1)));
+        const uint tree_quads = ((count + WALKS - 1) / WALKS * WALKS << (job.depth + 1)) / 4;
+        for (uint i = thread; i < tree_quads; i += THREADS) ((local uint4*)spare)[i] = heaps[i];
+        barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+        for (uint own = slice * WALKS; walks && own < count; own += job.slices * WALKS) {
+            const uint tree = first + own;
+            uint leaves[WALKS];
+#if NEAR_TREES
+            find_leaves(spare + (own << (job.depth + 1)), job.depth, row, leaves);
+#elif COMPLETE
+            find_leaves(trees + (tree << (job.depth + 1)), job.depth, row, leaves);
+#else
+            find_leaves((global const uint2*)trees, roots + tree, contents, layout, row, leaves);
+#endif
+            if (!ends) {
+                EACH_WALK if (own + w < count) ((global uint*)out)[tree + w] = leaves[w];
+            } else if (!NEAR_TREES && job.slices > 1) {
+                EACH_WALK spare[(own + w) * job.tile_rows + own_row] = leaves[w];
+            } else if (tree + WALKS <= adder.end) {
+                EACH_WALK adder.sum += as_float(leaves[w]);
+            } else {
+                EACH_WALK if (own + w < count) {
+                    close_outputs(&adder, tree + w, job.columns);
+                    adder.sum += as_float(leaves[w]);
+                }
+            }
+        }
+#if !NEAR_TREES
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (uint own = 0; adds && job.slices > 1 && own < count;) {
+            close_outputs(&adder, first + own, job.columns);
+            const uint end = min(count, adder.end - first);
+#pragma unroll 8
+            for (; own < end; own++) adder.sum += as_float(spare[own * job.tile_rows + own_row]);
+        }
+#endif
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    if (adds) {
+        close_outputs(&adder, job.trees, job.columns);
+        out[adder.output] = adder.sum;
+    }
+}
