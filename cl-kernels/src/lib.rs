@@ -4,6 +4,8 @@
 //! formulas printed from Rust. Every file builds as OpenCL C 1.2, without fp64 or sub-groups, and its
 //! header says what it computes and which `#define`s tune it.
 
+pub mod train;
+
 /// What every program starts with.
 pub const PRELUDE: &str = include_str!("../cl/runtime/prelude.cl");
 /// Finds out whether a work-group may have more local memory than the driver reports.

@@ -9,7 +9,7 @@
 // PARTITION_ROWS   the rows of a tile that each thread holds.
 
 typedef struct {
-    uint first_task, tasks, first_tree;
+    uint first_task, tasks, first_tree, trees;
     uint first_node, nodes;  // the range of ids in which the tasks' parents lie
     uint task_of;            // on the board, the task of each of those nodes; NONE if they are in order
 } Batch;

@@ -1,8 +1,13 @@
 // Which way a binned row goes at a node.
 //
-// SPARSE    1 if rows are lists of bins with offsets, 0 if they are `stride` words of symbols.
-// POSITION  an unsigned type that holds any node id, and IDLE.
+// SPARSE          1 if rows are lists of bins with offsets, 0 if they are `stride` words of symbols.
+// POSITION_BYTES  2 or 4: enough for any node id, and IDLE.
 
+#if POSITION_BYTES == 2
+#define POSITION ushort
+#else
+#define POSITION uint
+#endif
 #define IDLE ((POSITION)NONE)
 
 typedef struct {

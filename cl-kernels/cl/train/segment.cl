@@ -8,7 +8,7 @@ typedef struct {
     PageShape page;
     uint first_output;
     uint listed_roots;  // 1 if idle rows are left out, and 0 if a root is simply rows 0, 1, 2…
-    uint whole_rows;    // one work-group builds, and clears, the child of a node with no more rows than this
+    uint whole_rows;    // one work-group builds, and clears, the child of a node with fewer rows than this
 } Growth;
 
 inline uint2 parent_segment(Task task, Growth growth, global const uint2 *segments) {
@@ -17,7 +17,7 @@ inline uint2 parent_segment(Task task, Growth growth, global const uint2 *segmen
 
 inline bool is_built_whole(Task task, Growth growth, global const uint2 *segments) {
     const uint2 parent = parent_segment(task, growth, segments);
-    return parent.y - parent.x <= growth.whole_rows;
+    return parent.y - parent.x < growth.whole_rows;
 }
 
 // Valid once the step's partition has run, for a child that is not absent.

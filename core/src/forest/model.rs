@@ -241,6 +241,11 @@ impl Model {
         self.round_starts.push(self.members.len());
     }
 
+    /// The objective and base score, for training to replace with ones that agree with the trees.
+    pub(crate) fn maker_mut(&mut self) -> &mut Maker {
+        &mut self.maker
+    }
+
     /// The trees, for training to reweigh or refit.
     pub(crate) fn members_mut(&mut self) -> &mut [Member] {
         &mut self.members

@@ -45,7 +45,7 @@ fn mirror(tree: &Tree, split: &mut Split, test: Test) -> Parsed<()> {
 }
 
 /// LightGBM's model as XGBoost's, and whether a leaf was rounded.
-pub(super) fn to_xgboost(model: &Model, line: &str, average_output: bool) -> Result<(Model, bool)> {
+pub(crate) fn to_xgboost(model: &Model, line: &str, average_output: bool) -> Result<(Model, bool)> {
     let refuse = |reason| refusal("XGBoost", ".txt", reason);
     if average_output && model.rounds() > 1 {
         return Err(refuse("its prediction averages the trees while its margin adds them".into()));

@@ -3,7 +3,7 @@
 //! A reader trusts nothing in a file. It sets memory aside for what it has seen, not for what a count
 //! promises, and passes every tree through the checks of [`Model::add_round`](crate::forest::Model).
 
-mod convert;
+pub(crate) mod convert;
 
 mod detect;
 pub use detect::Format;

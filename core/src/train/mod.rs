@@ -26,3 +26,19 @@ pub use scale::{EXPONENTS, Exponents, Scale};
 
 mod team;
 pub use team::{Alone, HasScores, Peers, Team};
+
+mod adopt;
+mod constraints;
+mod cost;
+mod dart;
+
+mod early_stopping;
+pub use early_stopping::EarlyStopping;
+
+mod refit;
+pub use refit::refit;
+
+mod set;
+
+mod trainer;
+pub use trainer::{Evaluation, Setup, Trainer};

@@ -1,8 +1,8 @@
 //! Which features a node may use: column sampling and interaction constraints.
 
-use crate::data::Schema;
+use crate::data::{Column, ColumnKind, Schema};
 use crate::math::{hash, unit_interval};
-use crate::train::{FeatureRef, Params};
+use crate::train::Params;
 use crate::{Error, Result};
 
 /// The parameters that speak of features, resolved against a data set's columns.
@@ -19,28 +19,20 @@ pub struct ColumnRules {
 impl ColumnRules {
     /// Resolves the constraints of `params`. `weights` are the features' chances in sampling.
     pub fn new(params: &Params, schema: &Schema, weights: Option<&[f32]>) -> Result<Self> {
-        let features = schema.columns().len();
-        let mut directions = vec![0.0; features];
-        for (feature, direction) in &params.monotone_constraints {
-            let index = resolve(feature, schema, "monotone_constraints")? as usize;
-            if *direction != 0 && schema.columns()[index].kind != crate::data::ColumnKind::Numeric {
-                let problem = format!("column {index} holds categories, which have no order; give it 0");
-                return Err(Error::parameter("monotone_constraints", problem));
-            }
-            directions[index] = f32::from(*direction);
+        let signs = params.monotone_signs(schema)?;
+        let is_unordered = |(column, &sign): (&Column, &i8)| sign != 0 && column.kind != ColumnKind::Numeric;
+        if let Some(column) = schema.columns().iter().zip(&signs).position(is_unordered) {
+            let problem = format!("{} holds categories, which have no order", schema.describe(column));
+            return Err(Error::parameter("monotone_constraints", problem));
         }
-        if directions.iter().all(|&direction| direction == 0.0) {
-            directions.clear();
-        }
-        let resolve_all = |set: &Vec<FeatureRef>| {
-            set.iter().map(|feature| resolve(feature, schema, "interaction_constraints")).collect()
-        };
+        let directed = if signs.iter().any(|&sign| sign != 0) { signs.as_slice() } else { &[] };
+        let narrow = |set: Vec<usize>| set.into_iter().map(|feature| feature as u32).collect();
         Ok(Self {
-            features,
+            features: signs.len(),
             shares: [params.colsample_bytree, params.colsample_bylevel, params.colsample_bynode],
             weights: weights.map(<[f32]>::to_vec),
-            interactions: params.interaction_constraints.iter().map(resolve_all).collect::<Result<_>>()?,
-            directions,
+            interactions: params.interaction_sets(schema)?.into_iter().map(narrow).collect(),
+            directions: directed.iter().copied().map(f32::from).collect(),
         })
     }
 
@@ -77,17 +69,6 @@ impl ColumnRules {
         features.into_iter().for_each(|feature| mask[feature as usize / 32] |= 1 << (feature % 32));
         mask
     }
-}
-
-fn resolve(feature: &FeatureRef, schema: &Schema, parameter: &str) -> Result<u32> {
-    let columns = schema.columns();
-    let found = match feature {
-        FeatureRef::Index(index) if *index < columns.len() => Ok(*index),
-        FeatureRef::Index(index) => Err(format!("there is no column {index} among {}", columns.len())),
-        FeatureRef::Name(name) => (columns.iter().position(|column| column.name.as_ref() == Some(name)))
-            .ok_or_else(|| format!("no column is named {name:?}")),
-    };
-    found.map(|index| index as u32).map_err(|problem| Error::parameter(parameter, problem))
 }
 
 /// The draws of one tree.

@@ -1,0 +1,37 @@
+//! The forecast of training's time, by which `auto` chooses a device.
+
+use super::Params;
+use crate::Work;
+use crate::data::{Dataset, Storage};
+
+/// Seconds on one CPU core, and on a GPU, for each unit of work.
+const PER_CELL_BINNED: [f64; 2] = [4e-9, 2.5e-10];
+const PER_CELL_COUNTED: [f64; 2] = [6e-10, 2e-12];
+const PER_ROW_MOVED: [f64; 2] = [2e-9, 3e-11];
+const PER_BIN_SEARCHED: [f64; 2] = [2e-9, 2e-11];
+const PER_LEVEL: [f64; 2] = [2e-6, 4e-5];
+
+/// The work of `rounds` rounds.
+pub(super) fn training_work(params: &Params, data: &Dataset<'_>, rounds: usize) -> Work {
+    let (rows, columns) = (data.rows() as f64, data.columns() as f64);
+    let cells = match data.matrix().map(|matrix| matrix.storage()) {
+        Some(Storage::Csr { offsets, .. }) => (offsets[offsets.len() - 1] - offsets[0]) as f64,
+        _ => rows * columns,
+    };
+    let or_unlimited = |limit: u32| if limit == 0 { f64::INFINITY } else { limit.into() };
+    let leaves = or_unlimited(params.max_leaves)
+        .min(libm::exp2(or_unlimited(params.max_depth)))
+        .min(rows / 8.0)
+        .max(2.0);
+    let levels = or_unlimited(params.max_depth).min(2.0 * libm::log2(leaves));
+    let outputs = params.objective.outputs(data.targets().labels_per_row()).unwrap_or(1) as f64;
+    let groves = rounds as f64 * f64::from(params.num_parallel_tree);
+
+    let seconds = |on: usize| {
+        let tree = cells * f64::from(params.subsample) * (0.6 + 0.4 * levels) * PER_CELL_COUNTED[on]
+            + rows * levels * PER_ROW_MOVED[on]
+            + leaves * (columns * f64::from(params.max_bin)).min(cells) * PER_BIN_SEARCHED[on];
+        cells * PER_CELL_BINNED[on] + groves * (outputs * tree + levels * PER_LEVEL[on])
+    };
+    Work { core_seconds: seconds(0), gpu_seconds: seconds(1) }
+}
