@@ -24,6 +24,8 @@ pub use placement::{Placement, Work};
 
 pub mod predict;
 
+pub mod table;
+
 mod threads;
 pub use threads::Threads;
 

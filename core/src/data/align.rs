@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Categories, ColumnKind, Matrix, Schema};
+use super::{Categories, Codebook, ColumnKind, Matrix, Schema, canonical};
 use crate::{Error, Result};
 
 /// New values for the codes of a categorical column.
@@ -113,7 +113,7 @@ impl Schema {
 
 /// The position among `given` of each wanted name.
 fn match_names(given: &[&str], wanted: &[&str]) -> Result<Vec<usize>> {
-    let plain = |name: &str| name.trim().to_lowercase().replace(' ', "_");
+    let plain = |name: &str| canonical(name).to_lowercase().replace(' ', "_");
     let exact: HashMap<_, _> = given.iter().copied().zip(0..).collect();
     let claimed: HashSet<_> = wanted.iter().collect();
     let mut loose = HashMap::<String, Vec<usize>>::new();
@@ -149,8 +149,7 @@ fn recode(from: &Categories, to: &Categories) -> Option<Recoding> {
         return None;
     }
     let (from, to) = (from.names()?, to.names()?);
-    let unknown = to.len() as f64;
-    let codes: HashMap<_, _> = to.iter().enumerate().map(|(code, name)| (name, code as f64)).collect();
-    let known = from.iter().map(|name| codes.get(name).copied().unwrap_or(unknown)).collect();
-    (!to.starts_with(&from)).then_some(Recoding { known, unknown })
+    let book = (!to.starts_with(&from)).then(|| Codebook::new(to))?;
+    let known = from.iter().map(|name| book.code(name).into()).collect();
+    Some(Recoding { known, unknown: book.unknown().into() })
 }

@@ -6,6 +6,9 @@ mod batches;
 
 mod binned;
 
+mod codebook;
+pub(crate) use codebook::{Codebook, canonical};
+
 mod cuts;
 pub use cuts::{Cuts, MAX_BINS};
 

@@ -1,6 +1,9 @@
 //! Gradient-boosted trees on any GPU.
 
 mod device;
+#[cfg(feature = "arrow")]
+pub mod table;
+
 pub use clboost_core::data::{Categories, Column, ColumnKind, Dataset, Matrix, Schema};
 pub use clboost_core::explain::{Conditioning, ExplainOptions, Explainer, Method};
 pub use clboost_core::forest::{self, Importance, Model};
