@@ -5,5 +5,7 @@
 suite=$(conformance)
 CLBOOST_TEST_DEVICES=opencl on pocl "$suite"
 CLBOOST_TEST_DEVICES=tuned on intel "$suite"
+on pocl cargo test --locked --features clboost-conformance/interop --bin clboost-conformance -- interop::
+on pocl cargo run --locked --features clboost/interop --example interop
 # llvmpipe silently ends any loop after 65,535 steps, so it gets the small inputs.
 CLBOOST_TEST_DEVICES=portable CLBOOST_TEST_SMALL=1 on rusticl "$suite"

@@ -17,6 +17,9 @@ pub use clboost_core::train::{
 pub use clboost_core::{Error, Result};
 pub use device::{Device, DeviceInfo, DeviceKind, check_opencl, devices};
 
+#[cfg(feature = "interop")]
+pub mod interop;
+
 /// Trains a model for `rounds` rounds. [`Trainer`] also offers evaluation sets, early stopping and callbacks.
 pub fn train(params: &Params, data: &Dataset<'_>, rounds: usize, device: &Device) -> Result<Model> {
     let mut trainer =

@@ -2,13 +2,31 @@
 
 use crate::harness::Case;
 
+mod device;
+
+mod faults;
+
+#[cfg(unix)]
+mod fork;
+
 mod growth;
+
+#[cfg(feature = "interop")]
+mod interop;
+
+mod job;
+
+// With `interop` the library is linked, so it cannot be absent.
+#[cfg(all(target_os = "linux", not(feature = "interop")))]
+mod no_opencl;
 
 mod forests;
 
 mod predict;
 
 mod runtime;
+
+mod sharing;
 
 /// Every case.
 pub fn all() -> Vec<Case> {
@@ -19,6 +37,15 @@ pub fn all() -> Vec<Case> {
     all.extend(predict::cases());
 
     all.extend(runtime::cases());
+    all.extend(device::cases());
+    all.extend(sharing::cases());
+    all.extend(faults::cases());
+    #[cfg(unix)]
+    all.extend(fork::cases());
+    #[cfg(all(target_os = "linux", not(feature = "interop")))]
+    all.extend(no_opencl::cases());
+    #[cfg(feature = "interop")]
+    all.extend(interop::cases());
 
     all
 }

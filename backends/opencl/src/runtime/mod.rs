@@ -23,6 +23,8 @@ pub use account::MemoryUse;
 mod block;
 pub use block::Memory;
 
+mod borrowed;
+
 mod buffer;
 pub use buffer::Buffer;
 
