@@ -23,3 +23,15 @@ pub const PREDICT_WALK: &str = include_str!("../cl/predict/walk.cl");
 pub const PREDICT_LEAVES: &str = include_str!("../cl/predict/leaves.cl");
 /// Turns margins into predictions.
 pub const PREDICT_FINISH: &str = include_str!("../cl/predict/finish.cl");
+
+/// The sketch and binning, in the order in which the files need each other.
+pub const BINNING: [&str; 8] = [
+    include_str!("../cl/binning/cells.cl"),
+    include_str!("../cl/binning/tally.cl"),
+    include_str!("../cl/binning/sample.cl"),
+    include_str!("../cl/binning/sort.cl"),
+    include_str!("../cl/binning/distinct.cl"),
+    include_str!("../cl/binning/symbol.cl"),
+    include_str!("../cl/binning/pack.cl"),
+    include_str!("../cl/binning/list.cl"),
+];

@@ -11,7 +11,7 @@
 use std::fmt::Debug;
 
 mod binning;
-pub use binning::{Binning, Bins, PagePlan, PageWriter, RawCopy, RawRows, TakeSample};
+pub use binning::{Binning, Bins, PagePlan, PageWriter, RawCopy, RawRows, SamplePart, TakeSample};
 
 mod explain;
 pub use explain::Explaining;

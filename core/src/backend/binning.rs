@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::data::sketch::{Draw, Tally};
 use crate::data::{Cuts, Key, Layout, Matrix};
-use crate::{Error, Result};
+use crate::Result;
 
 /// A backend's own copy of a matrix, which spares it another transfer.
 pub type RawCopy = Arc<dyn Any + Send + Sync>;
@@ -19,8 +19,21 @@ pub struct RawRows<'a> {
     pub copy: Option<&'a RawCopy>,
 }
 
-/// Takes a column, its sampled keys in rising order, and their weights unless the draw has none.
-pub type TakeSample<'a> = dyn Fn(usize, &[Key], &[f32]) + Sync + 'a;
+/// Some of a column's sample.
+#[derive(Clone, Copy, Debug)]
+pub struct SamplePart<'a> {
+    /// The column.
+    pub column: usize,
+    /// The values, rising.
+    pub keys: &'a [Key],
+    /// The weight of each, or none if the draw has none.
+    pub weights: &'a [f32],
+    /// Whether this call of [`Binning::sample`] hands over no other part of this column.
+    pub is_all: bool,
+}
+
+/// Takes the parts of a sample, on any thread.
+pub type TakeSample<'a> = dyn Fn(SamplePart<'_>) + Sync + 'a;
 
 /// What a set of binned rows is to be.
 #[derive(Clone, Debug)]
@@ -39,43 +52,32 @@ pub struct PagePlan {
 ///
 /// Values are compared by their [`Key`]s. A row *counts* unless `weights` gives it zero.
 pub trait Binning {
-    /// Runs host work, whose parallel iterators then use this backend's threads.
-    fn on_threads(&self, work: &mut (dyn FnMut() + Send)) {
-        work();
-    }
+    /// The threads for work that the host does on this backend's behalf.
+    fn threads(&self) -> Result<&rayon::ThreadPool>;
 
     /// Each column's tally, and a copy of the rows if the backend made one and has room to keep it.
     fn tally(
         &self,
-        _matrix: &Matrix<'_>,
-        _weights: Option<&[f32]>,
-        _categorical: &[bool],
-    ) -> Result<(Vec<Tally>, Option<RawCopy>)> {
-        Err(Error::device("this one", "bin", "no binning"))
-    }
+        matrix: &Matrix<'_>,
+        weights: Option<&[f32]>,
+        categorical: &[bool],
+    ) -> Result<(Vec<Tally>, Option<RawCopy>)>;
 
-    /// Hands `take` the present values that `draw` chooses. A column that has some is handed over once,
-    /// on any thread, and one that has none need not be.
-    fn sample(&self, _rows: RawRows<'_>, _draw: &Draw<'_>, _take: &TakeSample<'_>) -> Result<()> {
-        Err(Error::device("this one", "bin", "no binning"))
-    }
+    /// Hands `take` the present values that `draw` chooses.
+    fn sample(&self, rows: RawRows<'_>, draw: &Draw<'_>, take: &TakeSample<'_>) -> Result<()>;
 
     /// For each of these rising columns, the distinct present values of the rows that count, in any order;
     /// or `None` if there are more than `limit`.
     fn distinct(
         &self,
-        _rows: RawRows<'_>,
-        _weights: Option<&[f32]>,
-        _columns: &[usize],
-        _limit: usize,
-    ) -> Result<Vec<Option<Vec<Key>>>> {
-        Err(Error::device("this one", "bin", "no binning"))
-    }
+        rows: RawRows<'_>,
+        weights: Option<&[f32]>,
+        columns: &[usize],
+        limit: usize,
+    ) -> Result<Vec<Option<Vec<Key>>>>;
 
     /// Starts a set of binned rows.
-    fn page_writer(&self, _plan: PagePlan) -> Result<Box<dyn PageWriter>> {
-        Err(Error::device("this one", "bin", "no binning"))
-    }
+    fn page_writer(&self, plan: PagePlan) -> Result<Box<dyn PageWriter>>;
 }
 
 /// Binned rows in the making. A numeric feature that has no bins is missing in every row.

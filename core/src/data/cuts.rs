@@ -49,6 +49,11 @@ impl Cuts {
         &self.lower_bounds[self.bins(feature)]
     }
 
+    /// The lower bound of every bin.
+    pub fn all_lower_bounds(&self) -> &[f32] {
+        &self.lower_bounds
+    }
+
     /// Whether a feature's bins are categories.
     pub fn is_categorical(&self, feature: usize) -> bool {
         self.categorical[feature]

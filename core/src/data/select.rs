@@ -5,8 +5,12 @@ use super::{Matrix, Number, Storage, offsets_of};
 use crate::with_values;
 
 impl Matrix<'_> {
-    /// These rows, which must exist.
-    pub(super) fn select_rows(&self, rows: &[usize]) -> Matrix<'static> {
+    /// A copy of these rows, in this order.
+    ///
+    /// # Panics
+    ///
+    /// If one does not exist. [`super::Dataset::select_rows`] returns an error instead.
+    pub fn select_rows(&self, rows: &[usize]) -> Matrix<'static> {
         with_values!(self, |values| {
             let (values, storage): (Vec<_>, _) = match &self.storage {
                 Storage::RowMajor => {

@@ -20,8 +20,8 @@ mod search;
 mod tally;
 
 impl Binning for Cpu {
-    fn on_threads(&self, work: &mut (dyn FnMut() + Send)) {
-        self.pool().install(work);
+    fn threads(&self) -> Result<&rayon::ThreadPool> {
+        Ok(self.pool())
     }
 
     fn tally(

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clboost_core::backend::TakeSample;
+use clboost_core::backend::{SamplePart, TakeSample};
 use clboost_core::data::sketch::Draw;
 use clboost_core::data::{Key, MISSING, Matrix, Number, key_of};
 use clboost_core::with_values;
@@ -46,7 +46,7 @@ pub fn sample(matrix: &Matrix<'_>, draw: &Draw<'_>, take: &TakeSample<'_>) {
     let hand_over = |block: Range<usize>, samples: Vec<Sample>| {
         for (column, mut sample) in block.zip(samples).filter(|(_, sample)| !sample.keys.is_empty()) {
             sample.sort();
-            take(column, &sample.keys, &sample.weights);
+            take(SamplePart { column, keys: &sample.keys, weights: &sample.weights, is_all: true });
         }
     };
     let (columns, threads) = (matrix.columns(), rayon::current_num_threads());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clboost_core::Result;
-use clboost_core::backend::Bins;
+use clboost_core::backend::{Bins, PagePlan};
 use clboost_core::data::{Cuts, Layout, Page, Symbols};
 
 use crate::runtime::{Buffer, Queue};
@@ -26,6 +26,11 @@ pub struct DevicePage {
 }
 
 impl DevicePage {
+    pub(super) fn planned(plan: PagePlan, symbols: Buffer<u32>, offsets: Option<Buffer<u64>>) -> Self {
+        let PagePlan { base_row, rows, cuts, layout } = plan;
+        Self { base_row, rows, cuts, layout, symbols, offsets }
+    }
+
     /// Queues a copy of a host page. Another queue must wait for this one before it reads the result.
     pub fn upload(page: &Page, queue: &Queue) -> Result<Self> {
         let (layout, symbols, offsets) = match &page.symbols {

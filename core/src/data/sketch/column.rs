@@ -3,6 +3,7 @@
 use super::lottery::{FULL_BAR, masses};
 use super::quantile::Distribution;
 use super::tally::Tally;
+use crate::backend::SamplePart;
 use crate::data::Key;
 
 /// What decides a column's bounds besides its values.
@@ -52,12 +53,13 @@ impl ColumnSketch {
         self.distinct.is_some()
     }
 
-    /// Takes the rising keys that a batch gives to the sample. `whole` says that no others will come.
-    pub(super) fn add_sample(&mut self, keys: &[Key], weights: &[f32], whole: bool, rules: Rules<'_>) {
+    /// Takes a part of the sample. `whole` says that no others will come.
+    pub(super) fn add_sample(&mut self, part: SamplePart<'_>, whole: bool, rules: Rules<'_>) {
+ let SamplePart { keys, weights, .. } = part;
         if self.wants_distinct() && keys.chunk_by(Key::eq).nth(rules.max_bin).is_some() {
             self.distinct = None;
         }
-        if whole {
+        if whole && !keys.is_empty() {
             self.bounds = Some(rules.bounds(keys, weights));
         } else {
             self.keys.extend(keys);

@@ -102,10 +102,10 @@ pub(super) fn find_cuts(
         }
         let (range, rows) =
             (first_row..first_row + matrix.rows(), RawRows { matrix, copy: survey.copy.as_ref() });
-        let draw = on_threads(backend, || lottery.draw(range.clone(), &bars));
+        let draw = backend.threads()?.install(|| lottery.draw(range.clone(), &bars));
         if !draw.rows.is_empty() {
-            backend.sample(rows, &draw, &|column, keys, weights| {
-                sketches[column].lock().add_sample(keys, weights, whole, rules(column));
+            backend.sample(rows, &draw, &|part| {
+                sketches[part.column].lock().add_sample(part, whole && part.is_all, rules(part.column));
             })?;
         }
         let open: Vec<_> = (0..bars.len()).filter(|&at| sketches[at].get_mut().wants_distinct()).collect();
@@ -122,14 +122,8 @@ pub(super) fn find_cuts(
     }
 
     let finish = |(at, sketch): (usize, Mutex<ColumnSketch>)| sketch.into_inner().into_bounds(rules(at));
-    let bounds = on_threads(backend, || sketches.into_par_iter().enumerate().map(finish).collect());
+    let bounds = backend.threads()?.install(|| sketches.into_par_iter().enumerate().map(finish).collect());
     Ok((assemble(bounds, &category_bins)?, survey))
-}
-
-fn on_threads<T: Send>(backend: &dyn Backend, work: impl FnOnce() -> T + Send) -> T {
-    let (mut work, mut result) = (Some(work), None);
-    backend.on_threads(&mut || result = work.take().map(|work| work()));
-    result.expect("a backend runs the work that it is given")
 }
 
 fn merge_tallies(own: &[Tally], peers: &dyn Peers) -> Result<Vec<Tally>> {
