@@ -3,9 +3,9 @@
 use std::any::Any;
 use std::sync::Arc;
 
+use crate::Result;
 use crate::data::sketch::{Draw, Tally};
 use crate::data::{Cuts, Key, Layout, Matrix};
-use crate::Result;
 
 /// A backend's own copy of a matrix, which spares it another transfer.
 pub type RawCopy = Arc<dyn Any + Send + Sync>;

@@ -9,6 +9,8 @@ mod faults;
 #[cfg(unix)]
 mod fork;
 
+mod binning;
+
 mod growth;
 
 #[cfg(feature = "interop")]
@@ -31,6 +33,8 @@ mod sharing;
 /// Every case.
 pub fn all() -> Vec<Case> {
     let mut all = Vec::new();
+
+    all.extend(binning::cases());
 
     all.extend(growth::cases());
 

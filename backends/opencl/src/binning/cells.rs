@@ -78,10 +78,16 @@ impl Job {
     }
 
     /// Visits the kept pieces, or else uploads one after another.
-    pub(super) fn each_piece(&self, rows: RawRows<'_>, mut visit: impl FnMut(&Piece) -> Result<()>) -> Result<()> {
+    pub(super) fn each_piece(
+        &self,
+        rows: RawRows<'_>,
+        mut visit: impl FnMut(&Piece) -> Result<()>,
+    ) -> Result<()> {
         match kept(rows) {
             Some(pieces) => pieces.iter().try_for_each(visit),
-            None => self.cut(rows.matrix).into_iter().try_for_each(|part| visit(&self.upload(rows.matrix, part)?)),
+            None => {
+                self.cut(rows.matrix).into_iter().try_for_each(|part| visit(&self.upload(rows.matrix, part)?))
+            }
         }
     }
 

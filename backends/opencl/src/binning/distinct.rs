@@ -31,7 +31,8 @@ impl Job {
         let slots = (4 * limit).next_power_of_two();
         let mut found = Vec::with_capacity(columns.len());
         for columns in columns.chunks((self.room_for(4) / size_of::<Key>() / (slots + 1)).max(1)) {
-            let plan = Sets { count: columns.len() as u32, slots: slots as u32, limit: limit as u32, every: 1 };
+            let plan =
+                Sets { count: columns.len() as u32, slots: slots as u32, limit: limit as u32, every: 1 };
             found.extend(self.fill_sets(rows, weights, columns, plan)?.chunks(slots + 1).map(|set| {
                 let keys: Vec<_> = set[..slots].iter().copied().filter(|&key| key != MISSING).collect();
                 (keys.len() <= limit).then_some(keys)
@@ -40,7 +41,13 @@ impl Job {
         Ok(found)
     }
 
-    fn fill_sets(&self, rows: RawRows<'_>, weights: Option<&[f32]>, columns: &[usize], plan: Sets) -> Result<Vec<Key>> {
+    fn fill_sets(
+        &self,
+        rows: RawRows<'_>,
+        weights: Option<&[f32]>,
+        columns: &[usize],
+        plan: Sets,
+    ) -> Result<Vec<Key>> {
         let (queue, len) = (&self.queue, columns.len() * (plan.slots as usize + 1));
         let (known, sets) = (self.device().buffer(len)?, self.device().buffer(len)?);
         queue.fill(&sets, .., MISSING)?;
@@ -54,12 +61,14 @@ impl Job {
         let table = queue.buffer_from(&table)?;
 
         self.each_piece(rows, |piece| {
-            let ((shape, values, offsets, indices), weights) = (piece.cells(), self.weights_of(piece, weights)?);
+            let ((shape, values, offsets, indices), weights) =
+                (piece.cells(), self.weights_of(piece, weights)?);
             for every in VISITS.into_iter().filter(|&every| every <= piece.rows.len()) {
                 let (grid, lanes) = self.sweep(rows.matrix, piece.rows.len().div_ceil(every), columns.len());
                 let plan = Sets { every: every as u32, ..plan };
                 queue.copy(&sets, .., &known, 0)?;
-                let arguments = (shape, values, offsets, indices, &weights, &table, plan, &known, &sets, lanes);
+                let arguments =
+                    (shape, values, offsets, indices, &weights, &table, plan, &known, &sets, lanes);
                 queue.launch(&mut kernel, grid, arguments)?;
             }
             Ok(())

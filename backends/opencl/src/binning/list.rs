@@ -34,7 +34,17 @@ impl PageWriter for Lister {
         job.each_piece(rows, |piece| {
             let ((shape, values, offsets, indices), len) = (piece.cells(), piece.rows.len());
             let (entries, counts) = (job.device().buffer::<u32>(values.len())?, job.queue.zeros::<u32>(len)?);
-            let arguments = (shape, values, offsets, indices, &self.features, &self.bounds, total_bins, &entries, &counts);
+            let arguments = (
+                shape,
+                values,
+                offsets,
+                indices,
+                &self.features,
+                &self.bounds,
+                total_bins,
+                &entries,
+                &counts,
+            );
             job.queue.launch(&mut job.kernel("find_entries")?, by_rows(len), arguments)?;
 
             // The host needs the offsets anyway, so it turns the rows' lengths into their starts.

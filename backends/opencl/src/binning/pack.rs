@@ -72,7 +72,8 @@ impl PageWriter for Packer {
                 job.queue.launch(&mut job.kernel("pack_sparse")?, by_rows(len), arguments)
             } else {
                 let grid = Grid::linear(len.div_ceil(GROUP_ROWS) * pieces as usize, THREADS);
-                let arguments = (shape, values, offsets, indices, by_place, bounds, piece_starts, pieces, symbols, first);
+                let arguments =
+                    (shape, values, offsets, indices, by_place, bounds, piece_starts, pieces, symbols, first);
                 job.queue.launch(&mut job.kernel("pack_dense")?, grid, arguments)
             }
         })?;

@@ -57,7 +57,12 @@ impl Job {
         Ok(())
     }
 
-    fn upload_draw(&self, draw: &Draw<'_>, places: Range<usize>, row: impl Fn(usize) -> usize + Sync) -> Result<Buffer<Drawn>> {
+    fn upload_draw(
+        &self,
+        draw: &Draw<'_>,
+        places: Range<usize>,
+        row: impl Fn(usize) -> usize + Sync,
+    ) -> Result<Buffer<Drawn>> {
         let buffer = self.device().buffer(places.len())?;
         self.queue.upload(&buffer, .., 1, |start, part| {
             for (drawn, at) in part.iter_mut().zip(places.start + start..) {
@@ -69,14 +74,20 @@ impl Job {
     }
 
     /// Runs `gather_sample` on each piece, into `lists` if given, and returns the samples' lengths.
-    fn visit_drawn(&self, pieces: &[(&Piece, Buffer<Drawn>)], bars: &Buffer<u32>, lists: Option<&Lists>) -> Result<Buffer<u32>> {
+    fn visit_drawn(
+        &self,
+        pieces: &[(&Piece, Buffer<Drawn>)],
+        bars: &Buffer<u32>,
+        lists: Option<&Lists>,
+    ) -> Result<Buffer<u32>> {
         let (lengths, mut kernel) = (self.queue.zeros(bars.len())?, self.kernel("gather_sample")?);
         let starts = lists.iter().flat_map(|lists| &lists.starts).map(|&start| start as u64);
         let starts = self.queue.buffer_from(&starts.collect::<Vec<_>>())?;
         let (keys, weights) = lists.map(|lists| (&lists.keys, &lists.weights)).unzip();
         for (piece, draw) in pieces {
             let ((shape, values, offsets, indices), drawn) = (piece.cells(), draw.len() as u32);
-            let arguments = (shape, values, offsets, indices, draw, drawn, bars, &lengths, &starts, keys, weights);
+            let arguments =
+                (shape, values, offsets, indices, draw, drawn, bars, &lengths, &starts, keys, weights);
             self.queue.launch(&mut kernel, by_rows(draw.len()), arguments)?;
         }
         Ok(lengths)
@@ -88,7 +99,13 @@ impl Job {
         Ok(offsets_of(lengths.into_iter().map(|length| length as usize)))
     }
 
-    fn gather(&self, pieces: &[(&Piece, Buffer<Drawn>)], bars: &Buffer<u32>, starts: Vec<usize>, draw: &Draw<'_>) -> Result<Lists> {
+    fn gather(
+        &self,
+        pieces: &[(&Piece, Buffer<Drawn>)],
+        bars: &Buffer<u32>,
+        starts: Vec<usize>,
+        draw: &Draw<'_>,
+    ) -> Result<Lists> {
         let lists = Lists::new(self.device(), starts, draw.weights.is_some())?;
         self.visit_drawn(pieces, bars, Some(&lists))?;
         self.sort(lists)
@@ -99,7 +116,8 @@ impl Job {
         let read_from = |first: usize| -> Result<_> {
             let end = starts.partition_point(|&start| start < starts[first] + KEYS_PER_READ).min(columns);
             let span = starts[first]..starts[end];
-            let weights = (!lists.weights.is_empty()).then(|| self.queue.read_later(&lists.weights, span.clone()));
+            let weights =
+                (!lists.weights.is_empty()).then(|| self.queue.read_later(&lists.weights, span.clone()));
             Ok((first..end, self.queue.read_later(&lists.keys, span)?, weights.transpose()?))
         };
         let mut next = Some(read_from(0)?);

@@ -31,7 +31,11 @@ pub struct Lists {
 impl Lists {
     pub fn new(device: &OpenCl, starts: Vec<usize>, weighted: bool) -> Result<Self> {
         let total = starts[starts.len() - 1];
-        Ok(Self { starts, keys: device.buffer(total)?, weights: device.buffer(if weighted { total } else { 0 })? })
+        Ok(Self {
+            starts,
+            keys: device.buffer(total)?,
+            weights: device.buffer(if weighted { total } else { 0 })?,
+        })
     }
 }
 

@@ -32,7 +32,8 @@ impl Job {
             let piece = self.upload(matrix, rows)?;
             let (shape, values, offsets, indices) = piece.cells();
             let weights = self.weights_of(&piece, weights)?;
-            let arguments = (shape, values, offsets, indices, &weights, &categorical, &tallies, copies as u32, lanes);
+            let arguments =
+                (shape, values, offsets, indices, &weights, &categorical, &tallies, copies as u32, lanes);
             queue.launch(&mut kernel, grid, arguments)?;
             if let Some(kept) = &mut kept {
                 kept.push(piece);

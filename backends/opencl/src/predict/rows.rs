@@ -19,17 +19,17 @@ const SPARE_ROOM: usize = 2;
 /// Some consecutive rows on a device. NaN is their only missing value.
 #[derive(Debug)]
 pub struct Page {
-    pub(super) rows: usize,
-    pub(super) columns: usize,
+    pub(crate) rows: usize,
+    pub(crate) columns: usize,
     /// A number in double precision takes two elements.
-    pub(super) values: Buffer<f32>,
+    pub(crate) values: Buffer<f32>,
     pub(super) double: bool,
-    pub(super) arrangement: Arrangement,
+    pub(crate) arrangement: Arrangement,
 }
 
 /// Where each cell of a [`Page`] lies among its values.
 #[derive(Debug)]
-pub(super) enum Arrangement {
+pub(crate) enum Arrangement {
     RowMajor,
     ColumnMajor,
     /// Where each row starts, and the column of each entry.

@@ -55,7 +55,7 @@ impl ColumnSketch {
 
     /// Takes a part of the sample. `whole` says that no others will come.
     pub(super) fn add_sample(&mut self, part: SamplePart<'_>, whole: bool, rules: Rules<'_>) {
- let SamplePart { keys, weights, .. } = part;
+        let SamplePart { keys, weights, .. } = part;
         if self.wants_distinct() && keys.chunk_by(Key::eq).nth(rules.max_bin).is_some() {
             self.distinct = None;
         }

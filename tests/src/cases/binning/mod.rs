@@ -1,0 +1,15 @@
+//! Cuts and binned rows.
+
+use crate::harness::Case;
+
+mod cuts;
+
+mod pages;
+
+mod table;
+
+mod workers;
+
+pub fn cases() -> Vec<Case> {
+    cuts::cases().into_iter().chain(pages::cases()).collect()
+}
