@@ -12,6 +12,9 @@
 mod forest;
 pub use forest::Shape;
 
+mod sparse;
+pub use sparse::sparse_matrix;
+
 mod workload;
 pub use workload::{Table, WORKLOADS, Workload};
 

@@ -48,7 +48,7 @@ impl Piece {
         let (row_step, column_step, compressed) = match &self.page.arrangement {
             Arrangement::RowMajor => (columns, 1, None),
             Arrangement::ColumnMajor => (1, rows, None),
-            Arrangement::Csr { offsets, indices } => (0, 0, Some((offsets, indices))),
+            Arrangement::Csr(buffers) => (0, 0, Some((&buffers[0], &buffers[1]))),
         };
         let (offsets, indices) = compressed.unzip();
         (Shape { rows, columns, row_step, column_step }, &self.page.values, offsets, indices)
@@ -57,7 +57,7 @@ impl Piece {
 
 /// The pieces that the device kept of these rows.
 pub fn kept<'a>(rows: RawRows<'a>) -> Option<&'a [Piece]> {
-    rows.copy?.downcast_ref().map(Vec::as_slice)
+    rows.copy?.downcast_ref::<Vec<Piece>>().map(Vec::as_slice)
 }
 
 impl Job {

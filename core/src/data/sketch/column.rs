@@ -6,6 +6,11 @@ use super::tally::Tally;
 use crate::backend::SamplePart;
 use crate::data::Key;
 
+/// Whether a column has values that its sample may lack. One that has nothing to sample has the bar 0.
+fn is_partial(bar: u32) -> bool {
+    (1..FULL_BAR).contains(&bar)
+}
+
 /// What decides a column's bounds besides its values.
 #[derive(Clone, Copy)]
 pub(super) struct Rules<'a> {
@@ -22,7 +27,7 @@ impl Rules<'_> {
             Some(mean) => Distribution::of(keys, masses(weights, mean, self.bar)),
             None => Distribution::of(keys, std::iter::repeat(1)),
         };
-        if self.bar == FULL_BAR && values.len() <= self.max_bin {
+        if !is_partial(self.bar) && values.len() <= self.max_bin {
             return values.bounds(self.max_bin);
         }
         values.extend_to(self.tally.lowest, self.tally.highest);
@@ -45,7 +50,7 @@ pub(super) struct ColumnSketch {
 
 impl ColumnSketch {
     pub(super) fn new(bar: u32) -> Self {
-        Self { distinct: (1..FULL_BAR).contains(&bar).then(Vec::new), ..Self::default() }
+        Self { distinct: is_partial(bar).then(Vec::new), ..Self::default() }
     }
 
     /// Whether the column may yet turn out to have a bin for each value, some of which its sample lacks.
