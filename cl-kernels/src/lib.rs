@@ -35,3 +35,16 @@ pub const BINNING: [&str; 8] = [
     include_str!("../cl/binning/pack.cl"),
     include_str!("../cl/binning/list.cl"),
 ];
+
+/// One row's margins to its prediction.
+pub const TRANSFORM: &str = include_str!("../cl/transform.cl");
+/// Exact sums of floats.
+pub const SCORES_EXACT: &str = include_str!("../cl/scores/exact.cl");
+/// Gradients and metrics of each row alone.
+pub const SCORES_PASS: &str = include_str!("../cl/scores/pass.cl");
+/// Sorting rows within segments.
+pub const SCORES_SORT: &str = include_str!("../cl/scores/sort.cl");
+/// Formulas and running sums along sorted rows.
+pub const SCORES_WALK: &str = include_str!("../cl/scores/walk.cl");
+/// The pairs of LambdaMART.
+pub const SCORES_LAMBDAS: &str = include_str!("../cl/scores/lambdas.cl");

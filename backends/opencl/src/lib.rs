@@ -13,3 +13,5 @@ pub use runtime::OpenCl;
 mod scores;
 
 mod train;
+
+mod transform;

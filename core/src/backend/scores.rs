@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use crate::Result;
+use crate::forest::Transform;
 use crate::math::ExactSum;
 use crate::train::Exponents;
 use crate::train::scoring::{Magnitudes, Pass, Sample, Shape, Truth, Walk};
@@ -10,9 +11,7 @@ use crate::train::scoring::{Magnitudes, Pass, Sample, Shape, Truth, Walk};
 /// Makes [`Scores`].
 pub trait Scoring {
     /// Takes a copy of these rows' labels and weights. Their margins start at zero.
-    fn scores(&self, _truth: &Truth<'_>) -> Result<Box<dyn Scores>> {
-        Err(crate::Error::device("this one", "train", "no scores"))
-    }
+    fn scores(&self, truth: &Truth<'_>) -> Result<Box<dyn Scores>>;
 }
 
 /// The labels, weights, margins and gradients of some consecutive rows, in a backend's memory.
@@ -58,9 +57,9 @@ pub trait Scores: Any + Send {
     /// Finds each row's magnitude for [`Sample::Important`], and counts the rows by it.
     fn magnitudes(&mut self) -> Result<Magnitudes>;
 
-    /// The sums of the pairs that the walk ends with.
-    fn walk_total(&mut self, walk: &Walk) -> Result<[ExactSum; 2]>;
+    /// For each walk over the transformed margins, the sums of the pairs that it ends with.
+    fn walk_totals(&mut self, transform: Transform, walks: &[Walk]) -> Result<Vec<[ExactSum; 2]>>;
 
-    /// Sets the gradients of the only output to the pairs that the walk ends with.
+    /// Sets the gradients of the only output to the pairs that a walk over the margins ends with.
     fn walk_gradients(&mut self, walk: &Walk) -> Result<()>;
 }

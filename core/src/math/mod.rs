@@ -19,4 +19,4 @@ mod real;
 pub use real::Real;
 
 mod symbol;
-pub use symbol::{Condition, Symbol, print_function};
+pub use symbol::{Condition, Symbol, print_choice, print_function};

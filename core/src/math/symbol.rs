@@ -46,6 +46,27 @@ pub fn print_function<const N: usize>(signature: &str, body: impl FnOnce() -> [S
     text + &format!("    return {vector}({results});\n}}\n")
 }
 
+/// Prints `name(uint kind, parameters)`, which returns `body` of the case with that number.
+pub fn print_choice<T, const N: usize>(
+    name: &str,
+    parameters: &[&str],
+    cases: impl IntoIterator<Item = (u32, T)>,
+    body: impl Fn(T) -> [Symbol; N],
+) -> String {
+    let head =
+        format!("__attribute__((always_inline)) float{}", if N == 1 { String::new() } else { N.to_string() });
+    let names: Vec<_> = parameters.iter().filter_map(|parameter| parameter.rsplit(' ').next()).collect();
+    let (parameters, names) = (parameters.join(", "), names.join(", "));
+    let (mut text, mut arms) = (String::new(), String::new());
+    for (number, case) in cases {
+        text += &print_function(&format!("{head} {name}_{number}({parameters})"), || body(case));
+        let _ = writeln!(arms, "    case {number}: return {name}_{number}({names});");
+    }
+    text + &format!(
+        "{head} {name}(uint kind, {parameters}) {{\n    switch (kind) {{\n{arms}    }}\n    return 0.0f;\n}}\n"
+    )
+}
+
 macro_rules! binary {
     ($($rust:ident, $c_type:literal: $operator:ident $method:ident $c:literal;)*) => {$(
         impl $operator for $rust {

@@ -30,6 +30,8 @@ mod runtime;
 
 mod sharing;
 
+mod scores;
+
 /// Every case.
 pub fn all() -> Vec<Case> {
     let mut all = Vec::new();
@@ -50,6 +52,8 @@ pub fn all() -> Vec<Case> {
     all.extend(no_opencl::cases());
     #[cfg(feature = "interop")]
     all.extend(interop::cases());
+
+    all.extend(scores::cases());
 
     all
 }

@@ -7,8 +7,6 @@ use clboost_core::train::scoring::{Lineup, Order};
 use rayon::prelude::*;
 
 use super::CpuScores;
-use super::blocks::{BLOCK, pieces};
-use super::predictions::predict;
 
 /// A segment this long is sorted, and mapped, by several threads.
 pub const LONG: usize = 32_768;
@@ -33,17 +31,19 @@ pub struct Line {
 impl Line {
     /// Lines up the segments between `starts`. `fixed` has all the shard's rows in the lineup's order if
     /// that is fixed and known, and by label for [`Order::LabelThenPrediction`].
-    pub fn new(scores: &CpuScores, lineup: &Lineup, starts: &[u32], fixed: Option<&[u32]>) -> Self {
+    pub fn new(
+        scores: &CpuScores,
+        predictions: &[f32],
+        lineup: &Lineup,
+        starts: &[u32],
+        fixed: Option<&[u32]>,
+    ) -> Self {
         let all = starts[0] as usize..starts[starts.len() - 1] as usize;
         let segments: Vec<_> = starts
             .windows(2)
             .map(|ends| ends[0] as usize - all.start..ends[1] as usize - all.start)
             .collect();
-        let (mut predictions, mut block) = (Vec::with_capacity(all.len()), Vec::new());
-        for rows in pieces(all.clone(), BLOCK) {
-            predict(scores, lineup.transform, rows.clone(), &mut block);
-            predictions.extend_from_slice(&block[lineup.column * rows.len()..][..rows.len()]);
-        }
+        let predictions = &predictions[lineup.column * scores.shape.rows..][all.clone()];
         let labels = &scores.labels[scores.shape.label_offset(lineup.column)..][all.clone()];
         let weights = scores.weights.get(all.clone());
         let weight = |row: usize| weights.map_or(1.0, |weights| weights[row]);
@@ -74,7 +74,7 @@ impl Line {
         let mut line = Self {
             first_row: all.start,
             segments,
-            predictions: gather(&predictions),
+            predictions: gather(predictions),
             labels: gather(labels),
             weights: weights.map_or_else(|| vec![1.0; all.len()], gather),
             runs: (0..all.len() as u32).map(|position| [position; 2]).collect(),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use clboost_core::Result;
 use clboost_core::backend::{Scores, Scoring};
+use clboost_core::forest::Transform;
 use clboost_core::math::ExactSum;
 use clboost_core::train::Exponents;
 use clboost_core::train::scoring::{Magnitudes, Order, Pass, Sample, Shape, Truth, Walk, transpose};
@@ -136,8 +137,8 @@ impl Scores for CpuScores {
         Ok(counts)
     }
 
-    fn walk_total(&mut self, walk: &Walk) -> Result<[ExactSum; 2]> {
-        Ok(walk::total(self, walk))
+    fn walk_totals(&mut self, transform: Transform, walks: &[Walk]) -> Result<Vec<[ExactSum; 2]>> {
+        Ok(walk::totals(self, transform, walks))
     }
 
     fn walk_gradients(&mut self, walk: &Walk) -> Result<()> {

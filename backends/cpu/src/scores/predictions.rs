@@ -1,5 +1,6 @@
 //! The predictions of a block of rows.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use clboost_core::forest::Transform;
@@ -7,7 +8,26 @@ use clboost_core::math::Real;
 use multiversion::multiversion;
 
 use super::CpuScores;
-use super::blocks::BLOCK;
+use super::blocks::{BLOCK, pieces, run, share, tasks};
+
+/// The predictions of all the rows, by column and then row.
+pub fn predict_all(scores: &CpuScores, transform: Transform) -> Cow<'_, [f32]> {
+    if transform == Transform::Identity {
+        return Cow::from(&scores.margins);
+    }
+    let mut all = vec![0.0; scores.margins.len()];
+    let shares = share(tasks(&scores.cpu, scores.shape.rows, scores.shape.outputs), &mut all);
+    run(&scores.cpu, shares, |(task, mut columns)| {
+        let mut block = Vec::new();
+        for rows in pieces(task.clone(), BLOCK) {
+            predict(scores, transform, rows.clone(), &mut block);
+            for (column, values) in columns.iter_mut().zip(block.chunks(rows.len())) {
+                column[rows.start - task.start..][..rows.len()].copy_from_slice(values);
+            }
+        }
+    });
+    all.into()
+}
 
 /// Replaces `predictions` by those of at most [`BLOCK`] rows, by column and then row.
 #[multiversion(targets = "simd")]

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use clboost_core::forest::Transform;
 use clboost_core::math::{ExactSum, flush};
 use clboost_core::train::scoring::{
     Inputs, Lineup, Order, Pairing, Place, PlaceFormula, SCAN_RADIX, Scan, Step, Walk,
@@ -11,6 +12,7 @@ use multiversion::multiversion;
 
 use super::blocks::{add_pairs, pieces, plus, run, share};
 use super::lineup::{LONG, Line};
+use super::predictions::predict_all;
 use super::{CpuScores, lambdas};
 
 /// A task ends with the first segment that brings it to this many rows, which keeps it in the cache.
@@ -19,15 +21,19 @@ const TASK_ROWS: u32 = 4096;
 /// The positions that one vectorised loop takes.
 const BLOCK: usize = 128;
 
-/// [`Scores::walk_total`](clboost_core::backend::Scores::walk_total).
-pub fn total(scores: &mut CpuScores, walk: &Walk) -> [ExactSum; 2] {
-    let walker = Walker::new(scores, walk);
-    let parts = run(&scores.cpu, walker.tasks(), |task| {
-        let mut sums = [ExactSum::ZERO; 2];
-        add_pairs(&mut sums, &walker.walk(scores, task).1);
-        sums
-    });
-    parts.iter().fold([ExactSum::ZERO; 2], plus)
+/// [`Scores::walk_totals`](clboost_core::backend::Scores::walk_totals).
+pub fn totals(scores: &mut CpuScores, transform: Transform, walks: &[Walk]) -> Vec<[ExactSum; 2]> {
+    let walkers: Vec<_> = walks.iter().map(|walk| Walker::new(scores, walk)).collect();
+    let predictions = predict_all(scores, transform);
+    let total = |walker: Walker<'_>| {
+        let parts = run(&scores.cpu, walker.tasks(), |task| {
+            let mut sums = [ExactSum::ZERO; 2];
+            add_pairs(&mut sums, &walker.walk(scores, &predictions, task).1);
+            sums
+        });
+        parts.iter().fold([ExactSum::ZERO; 2], plus)
+    };
+    walkers.into_iter().map(total).collect()
 }
 
 /// [`Scores::walk_gradients`](clboost_core::backend::Scores::walk_gradients).
@@ -39,7 +45,7 @@ pub fn gradients(scores: &mut CpuScores, walk: &Walk) {
             tasks.iter().map(|task| walker.starts[task.start] as usize..walker.starts[task.end] as usize);
         let shares = share(rows.collect(), gradients);
         run(&scores.cpu, tasks.into_iter().zip(shares).collect(), |(task, (_, mut gradients))| {
-            let (line, pairs) = walker.walk(scores, task);
+            let (line, pairs) = walker.walk(scores, &scores.margins, task);
             line.rows.iter().zip(pairs).for_each(|(&row, pair)| gradients[0][row as usize] = pair);
         });
     });
@@ -49,22 +55,16 @@ pub fn gradients(scores: &mut CpuScores, walk: &Walk) {
 struct Walker<'a> {
     walk: &'a Walk,
     starts: Arc<[u32]>,
-    /// The rows in the walk's order if that is fixed, and otherwise by label if the walk needs them so.
+    /// The rows in [`Walk::fixed_order`].
     fixed: Option<Arc<[u32]>>,
     ideal: Option<Arc<[f32]>>,
 }
 
 impl<'a> Walker<'a> {
     fn new(scores: &mut CpuScores, walk: &'a Walk) -> Self {
-        let Lineup { order, by_query, .. } = walk.lineup;
-        let draws = walk
-            .steps
-            .iter()
-            .any(|step| matches!(step, Step::Lambdas { pairing: Pairing::Drawn { .. }, .. }));
-        let by_label = (draws || order == Order::LabelThenPrediction).then_some(Order::Label);
-        let mut walker = Self { walk, starts: scores.shape.segments(by_query), fixed: None, ideal: None };
-        let fixed = if order.is_fixed() { Some(order) } else { by_label };
-        walker.fixed = fixed.map(|order| walker.fixed_order(scores, order));
+        let starts = scores.shape.segments(walk.lineup.by_query);
+        let mut walker = Self { walk, starts, fixed: None, ideal: None };
+        walker.fixed = walk.fixed_order().map(|order| walker.fixed_order(scores, order));
         walker.ideal = walk.ideal.as_deref().map(|ideal| Self::ideal(scores, ideal));
         walker
     }
@@ -75,8 +75,13 @@ impl<'a> Walker<'a> {
             return rows.clone();
         }
         let parts = run(&scores.cpu, self.tasks(), |task| {
-            let line =
-                Line::new(scores, &Lineup::new(key.0, key.1), &self.starts[task.start..=task.end], None);
+            let line = Line::new(
+                scores,
+                &scores.margins,
+                &Lineup::new(key.0, key.1),
+                &self.starts[task.start..=task.end],
+                None,
+            );
             line.rows.iter().map(|row| row + line.first_row as u32).collect::<Vec<_>>()
         });
         let rows: Arc<[u32]> = parts.concat().into();
@@ -90,7 +95,7 @@ impl<'a> Walker<'a> {
         }
         let walker = Walker::new(scores, walk);
         let parts = run(&scores.cpu, walker.tasks(), |task| {
-            let (line, pairs) = walker.walk(scores, task);
+            let (line, pairs) = walker.walk(scores, &scores.margins, task);
             line.segments.iter().map(|segment| pairs[segment.end - 1][0]).collect::<Vec<_>>()
         });
         let ends: Arc<[f32]> = parts.concat().into();
@@ -112,10 +117,10 @@ impl<'a> Walker<'a> {
     }
 
     /// The line of a task's segments, and the pairs that the walk ends with.
-    fn walk(&self, scores: &CpuScores, task: Range<usize>) -> (Line, Vec<[f32; 2]>) {
+    fn walk(&self, scores: &CpuScores, predictions: &[f32], task: Range<usize>) -> (Line, Vec<[f32; 2]>) {
         let (lineup, starts) = (&self.walk.lineup, &self.starts[task.start..=task.end]);
         let start = self.fixed.as_deref().filter(|_| lineup.order != Order::Prediction);
-        let line = Line::new(scores, lineup, starts, start);
+        let line = Line::new(scores, predictions, lineup, starts, start);
         let mut asides =
             self.ideal.as_ref().map_or_else(|| vec![0.0; task.len()], |ends| ends[task.clone()].to_vec());
         let mut pairs = vec![[0.0; 2]; line.rows.len()];

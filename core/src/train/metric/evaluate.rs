@@ -1,6 +1,7 @@
 //! From margins to the value of a metric.
 
 use super::{Metric, Top};
+use crate::backend::Scores;
 use crate::forest::Transform;
 use crate::math::ExactSum;
 use crate::train::objective::{Distribution, Domain, Objective, check_levels, cox};
@@ -43,7 +44,12 @@ impl<'a> Subject<'a> {
     pub fn check(&self, team: &mut Team<impl HasScores>, metric: &Metric) -> Result<()> {
         let census = Census::of(team)?;
         if census.rows > 0 {
-            self.plan(metric, &census)?.1.check(team, &census, &metric.to_string())?;
+            let domain = self.plan(metric, &census)?.1;
+            if domain.check(team, &census, &metric.to_string())? == 0.0 {
+                return Err(Error::Data(format!(
+                    "every weight is zero, which leaves {metric} no rows to judge"
+                )));
+            }
         }
         Ok(())
     }
@@ -64,7 +70,10 @@ impl<'a> Subject<'a> {
                     true => total(team, &Pass::new(Formula::InClass, vec![[0.0; 2]; walks.len()]))?,
                     false => vec![[1.0; 2]; walks.len()],
                 };
-                let ratios = walk_totals(team, &census, &walks)?
+                // Cox takes its own logarithms.
+                let transform =
+                    if *metric == Metric::CoxNLogLik { Transform::Identity } else { self.transform };
+                let ratios = walk_totals(team, &census, transform, &walks)?
                     .into_iter()
                     .map(|[sum, count]| sum.value() / count.value());
                 let sum: f64 = ratios.zip(&weights).map(|(ratio, [weight, _])| ratio * weight).sum();
@@ -97,12 +106,12 @@ impl<'a> Subject<'a> {
             let settings = levels.iter().cycle().take(columns).map(|&level| [level, 0.0]).collect();
             Ok((pass(formula, settings), Domain::Finite, if levels.len() == 1 { outputs } else { 1 }))
         };
-        let lineup = |order, by_query| Lineup { transform: self.transform, ..Lineup::new(order, by_query) };
+
         let single = |walk, domain| (Recipe::Walks { walks: vec![walk], by_class: false }, domain, outputs);
         let ranked = |formulas, top: &Top, exponential: bool| {
             let settings =
                 [top.rows.unwrap_or(DEFAULT_TOP) as f32, exponential.into(), (!top.minus).into(), 0.0];
-            Walk::new(lineup(Order::Prediction, true), formulas, settings)
+            Walk::new(Lineup::new(Order::Prediction, true), formulas, settings)
         };
         // The recipe, the labels' domain, and the label columns that it needs.
         let (recipe, domain, columns) = match (metric, self.objective) {
@@ -158,15 +167,16 @@ impl<'a> Subject<'a> {
             }
             (Metric::CoxNLogLik, _) => single(cox::loss_walk(), Domain::Finite),
             (Metric::Auc, _) if census.grouped => {
-                let lineup = Lineup { ties: true, ..lineup(Order::LabelThenPrediction, true) };
+                let lineup = Lineup { ties: true, ..Lineup::new(Order::LabelThenPrediction, true) };
                 single(Walk::new(lineup, &[PlaceFormula::Concordance], [0.0; 4]), Domain::Finite)
             }
             (Metric::Auc | Metric::AucPr, _) => {
-                areas(*metric == Metric::Auc, lineup(Order::Prediction, true), census)
+                areas(*metric == Metric::Auc, Lineup::new(Order::Prediction, true), census)
             }
-            (Metric::Ams { ratio }, _) => {
-                single(significance(*ratio, lineup(Order::Prediction, false), census.rows), Domain::Finite)
-            }
+            (Metric::Ams { ratio }, _) => single(
+                significance(*ratio, Lineup::new(Order::Prediction, false), census.rows),
+                Domain::Finite,
+            ),
             (Metric::Ndcg { top, exponential_gain }, objective) => {
                 let linear = matches!(objective, Objective::Rank(ranking) if !ranking.exponential_gain);
                 let exponential = exponential_gain.unwrap_or(!linear);
@@ -225,10 +235,15 @@ fn significance(ratio: f32, lineup: Lineup, rows: u64) -> Walk {
 fn walk_totals(
     team: &mut Team<impl HasScores>,
     census: &Census,
+    transform: Transform,
     walks: &[Walk],
 ) -> Result<Vec<[ExactSum; 2]>> {
-    let run = |scores: &mut dyn crate::backend::Scores| {
-        walks.iter().map(|walk| Ok(scores.walk_total(walk)?.map(ExactSum::carried))).collect()
+    let run = |scores: &mut dyn Scores| {
+        Ok(scores
+            .walk_totals(transform, walks)?
+            .into_iter()
+            .map(|pair| pair.map(ExactSum::carried))
+            .collect())
     };
     if census.grouped && walks[0].lineup.by_query {
         team.sum(|member| run(member.scores()))

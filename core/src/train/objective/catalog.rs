@@ -30,6 +30,11 @@ impl Ranking {
             PairMethod::Mean => 1,
         })
     }
+
+    /// The top rows of a query that its metric looks at; `u32::MAX` for all.
+    pub fn top(&self) -> u32 {
+        if self.pair_method == PairMethod::TopK { self.pairs() } else { u32::MAX }
+    }
 }
 
 impl Objective {
@@ -190,8 +195,7 @@ impl Objective {
             Self::Cox => Metric::CoxNLogLik,
             Self::Aft { .. } => Metric::AftNLogLik { noise: None },
             Self::Rank(ref ranking) => {
-                let rows = if ranking.pair_method == PairMethod::TopK { ranking.pairs() } else { u32::MAX };
-                let top = Top { rows: Some(rows), minus: false };
+                let top = Top { rows: Some(ranking.top()), minus: false };
                 match ranking.measure {
                     RankingMeasure::Map => Metric::Map(top),
                     _ => Metric::Ndcg { top, exponential_gain: None },

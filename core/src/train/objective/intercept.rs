@@ -4,6 +4,7 @@ use super::Objective;
 use super::catalog::EPSILON;
 use super::gradients::{Method, expectiles};
 use crate::Result;
+use crate::forest::Transform;
 use crate::math::{ExactSum, flush};
 use crate::train::scoring::{Census, Formula, Pass, as_one, total};
 use crate::train::{HasScores, Team};
@@ -65,7 +66,8 @@ fn newton_step<M: HasScores>(
     let sums = match method(team)? {
         Method::Pass(pass) | Method::Chained(pass) => total(team, &pass)?,
         Method::Walk(walk) => {
-            vec![as_one(team, census, |whole| whole.walk_total(&walk))?.map(ExactSum::value)]
+            let sums = as_one(team, census, |whole| whole.walk_totals(Transform::Identity, &[walk]))?;
+            vec![sums[0].map(ExactSum::value)]
         }
     };
     let step = |[gradient, hessian]: [f64; 2]| (-gradient / hessian.max(EPSILON.into())) as f32;

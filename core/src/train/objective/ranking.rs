@@ -13,14 +13,14 @@ impl Ranking {
     /// The walk that ends in gradients. `query_norm` is the inverse of the queries' mean weight.
     pub(super) fn gradient_walk(&self, query_norm: f32, key: u64) -> Walk {
         let count = self.pairs();
-        let (pairing, top, damp_sum, factor) = match self.pair_method {
-            PairMethod::TopK => (Pairing::Top(count), count, self.normalization, query_norm),
+        let (pairing, damp_sum, factor) = match self.pair_method {
+            PairMethod::TopK => (Pairing::Top(count), self.normalization, query_norm),
             PairMethod::Mean => {
                 let draws = if self.normalization { count as f32 } else { 1.0 };
-                (Pairing::Drawn { count, key }, u32::MAX, false, query_norm / draws)
+                (Pairing::Drawn { count, key }, false, query_norm / draws)
             }
         };
-        let settings = [top as f32, self.exponential_gain.into(), damp_sum.into(), factor];
+        let settings = [self.top() as f32, self.exponential_gain.into(), damp_sum.into(), factor];
         let entries = |formulas| Walk::new(Lineup::new(Order::Prediction, true), formulas, settings);
         let entries = match self.measure {
             RankingMeasure::Pairwise => entries(&[]),

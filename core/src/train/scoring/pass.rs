@@ -92,7 +92,7 @@ impl Formula {
 }
 
 /// Where a [`Pass`] gets its pairs.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Rule {
     /// One of ours.
     Formula(Formula),

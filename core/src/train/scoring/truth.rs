@@ -66,7 +66,7 @@ impl<'a> Truth<'a> {
         let part = |values: &'a Option<Shared<'_, f32>>, width: usize| {
             values.as_deref().map_or(&[][..], |values| &values[rows.start * width..rows.end * width])
         };
-        let label_columns = targets.labels.as_ref().map_or(0, |labels| labels.len() / targets.rows.max(1));
+        let label_columns = targets.labels_per_row();
         let (mut queries, mut query_weight) = (None, ExactSum::ZERO);
         let weights = match targets.groups.as_deref() {
             None => part(&targets.weights, 1).into(),
@@ -102,16 +102,6 @@ impl<'a> Truth<'a> {
             weights,
             bounds: [&targets.lower_bounds, &targets.upper_bounds].map(|bounds| part(bounds, 1).into()),
         })
-    }
-
-    /// A copy that borrows nothing.
-    pub fn to_static(&self) -> Truth<'static> {
-        Truth {
-            shape: self.shape.clone(),
-            labels: self.labels.to_vec().into(),
-            weights: self.weights.to_vec().into(),
-            bounds: self.bounds.each_ref().map(|bounds| bounds.to_vec().into()),
-        }
     }
 }
 

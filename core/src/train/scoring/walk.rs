@@ -4,7 +4,6 @@
 //! pair, at first unset, and each step replaces all the pairs. Sums of floats are taken in an order that
 //! depends on the segment alone, and so are the same on every backend.
 
-use crate::forest::Transform;
 use crate::math::{Real, flush};
 use crate::train::metric::{curves, queries};
 use crate::train::objective::{RankingMeasure, cox, ranking};
@@ -61,16 +60,15 @@ pub struct Lineup {
     pub by_query: bool,
     /// Whether rows with equal keys form a run. Otherwise each row is a run.
     pub ties: bool,
-    /// What makes predictions of the margins.
-    pub transform: Transform,
+
     /// The column of the predictions.
     pub column: usize,
 }
 
 impl Lineup {
-    /// A lineup of the first output's margins, with no ties.
+    /// A lineup of the first column, with no ties.
     pub fn new(order: Order, by_query: bool) -> Self {
-        Self { order, by_query, ties: false, transform: Transform::Identity, column: 0 }
+        Self { order, by_query, ties: false, column: 0 }
     }
 }
 
@@ -220,6 +218,16 @@ impl Walk {
     pub(crate) fn new(lineup: Lineup, formulas: &[PlaceFormula], settings: [f32; 4]) -> Self {
         let steps = formulas.iter().flat_map(|&formula| [Step::Scan(Scan::Sum), Step::Map(formula)]);
         Self { lineup, steps: steps.skip(1).collect(), settings, ideal: None }
+    }
+
+    /// The fixed order that it needs, and that is worth keeping: its own, or else that of the labels.
+    pub fn fixed_order(&self) -> Option<Order> {
+        let draws = |step: &Step| matches!(step, Step::Lambdas { pairing: Pairing::Drawn { .. }, .. });
+        match self.lineup.order {
+            Order::Prediction => self.steps.iter().any(draws).then_some(Order::Label),
+            Order::LabelThenPrediction => Some(Order::Label),
+            fixed => Some(fixed),
+        }
     }
 
     /// The same with more steps.

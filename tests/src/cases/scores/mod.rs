@@ -1,0 +1,14 @@
+//! Gradients, base scores, row sampling and metrics.
+
+use crate::harness::Case;
+
+mod gradient_oracle;
+mod gradients;
+mod metric_oracle;
+mod metrics;
+mod problem;
+mod sampling;
+
+pub fn cases() -> Vec<Case> {
+    [gradients::cases(), metrics::cases(), sampling::cases()].into_iter().flatten().collect()
+}
