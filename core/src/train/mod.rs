@@ -13,7 +13,8 @@ pub use objective::{
 
 mod params;
 pub use params::{
-    Dart, DropNormalization, DropSampling, FeatureRef, GrowPolicy, MultiStrategy, Params, SamplingMethod,
+    Config, Dart, DropNormalization, DropSampling, FeatureRef, GrowPolicy, MultiStrategy, Params,
+    SamplingMethod,
 };
 
 mod sampling;
@@ -28,7 +29,6 @@ mod team;
 pub use team::{Alone, HasScores, Peers, Team};
 
 mod adopt;
-mod constraints;
 mod cost;
 mod dart;
 

@@ -23,6 +23,7 @@ pub fn refit(
     decay: f32,
     device: &impl Placement,
 ) -> Result<Model> {
+    params.validate()?;
     if !(0.0..=1.0).contains(&decay) {
         return Err(Error::parameter("decay_rate", format!("it is {decay}, but must be from 0 to 1")));
     }

@@ -89,6 +89,7 @@ impl<'a> Trainer<'a> {
         device: &impl Placement,
         setup: Setup<'_>,
     ) -> Result<Self> {
+        params.validate()?;
         let backends = device.backends(training_work(params, data, setup.rounds.unwrap_or(100)))?;
         Self::at(
             Site { backends, peers: setup.peers.unwrap_or_else(|| Arc::new(Alone)) },
@@ -291,6 +292,7 @@ impl<'a> Trainer<'a> {
 
     /// Changes the parameters of later rounds. Only a new `max_bin` bins the rows again.
     pub fn set_params(&mut self, params: &Params) -> Result<()> {
+        params.validate()?;
         if params.max_bin != self.params.max_bin {
             return self.rebuild(params, self.training.data.clone());
         }

@@ -10,9 +10,9 @@ pub use clboost_core::forest::{self, Importance, Model};
 pub use clboost_core::format::{self, Format};
 pub use clboost_core::predict::{Cell, NamedRow, PredictKind, PredictOptions, Predictions, Predictor};
 pub use clboost_core::train::{
-    Dart, Distribution, DropNormalization, DropSampling, EarlyStopping, Evaluation, FeatureRef, GrowPolicy,
-    Metric, MultiStrategy, Objective, PairMethod, Params, Peers, Ranking, RankingMeasure, SamplingMethod,
-    Setup, Trainer, refit,
+    Config, Dart, Distribution, DropNormalization, DropSampling, EarlyStopping, Evaluation, FeatureRef,
+    GrowPolicy, Metric, MultiStrategy, Objective, PairMethod, Params, Peers, Ranking, RankingMeasure,
+    SamplingMethod, Setup, Trainer, refit,
 };
 pub use clboost_core::{Error, Result};
 pub use device::{Device, DeviceInfo, DeviceKind, check_opencl, devices};

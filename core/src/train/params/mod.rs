@@ -1,5 +1,22 @@
 //! The parameters of training, with XGBoost's meanings and defaults.
 
+mod config;
+pub use config::Config;
+
+mod constraints;
+pub use constraints::FeatureRef;
+
+mod dialect;
+mod entry;
+mod inert;
+mod manual;
+mod special;
+mod table;
+mod value;
+
+#[cfg(test)]
+mod tests;
+
 use super::{Metric, Objective};
 
 /// `grow_policy`: which leaf is split next.
@@ -65,15 +82,6 @@ pub struct Dart {
     pub sample_type: DropSampling,
     /// How the new trees are weighed.
     pub normalize_type: DropNormalization,
-}
-
-/// A column, as a constraint names it.
-#[derive(Clone, Debug, PartialEq)]
-pub enum FeatureRef {
-    /// By position.
-    Index(usize),
-    /// By name.
-    Name(String),
 }
 
 /// Everything that shapes a model, besides the data and the number of rounds.
