@@ -48,3 +48,11 @@ pub const SCORES_SORT: &str = include_str!("../cl/scores/sort.cl");
 pub const SCORES_WALK: &str = include_str!("../cl/scores/walk.cl");
 /// The pairs of LambdaMART.
 pub const SCORES_LAMBDAS: &str = include_str!("../cl/scores/lambdas.cl");
+/// The work of the kernels that explain, and the sums that they add to.
+pub const EXPLAIN_SUMS: &str = include_str!("../cl/explain/sums.cl");
+/// Exact Shapley values and interactions.
+pub const EXPLAIN_EXACT: &str = include_str!("../cl/explain/exact.cl");
+/// Saabas's approximation.
+pub const EXPLAIN_APPROXIMATE: &str = include_str!("../cl/explain/approximate.cl");
+/// Shapley values against background rows.
+pub const EXPLAIN_INTERVENTIONAL: &str = include_str!("../cl/explain/interventional.cl");

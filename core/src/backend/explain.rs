@@ -11,7 +11,5 @@ pub trait Explaining {
     ///
     /// A row's result must not depend on the other rows or on timing. It may differ between backends by
     /// rounding.
-    fn explain(&self, _task: &Task<'_>, _rows: &Matrix<'_>, _out: &mut [f32]) -> Result<()> {
-        Err(crate::Error::device("this one", "explain", "it has no kernels for that"))
-    }
+    fn explain(&self, task: &Task<'_>, rows: &Matrix<'_>, out: &mut [f32]) -> Result<()>;
 }

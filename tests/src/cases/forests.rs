@@ -211,3 +211,16 @@ where
     ];
     Ok(whole.map(|matrix| matrix.slice(1..rows - 1)))
 }
+
+/// A model with `change` made to each tree.
+pub fn changed(model: &Model, mut change: impl FnMut(&mut Tree)) -> Result<Model> {
+    let mut copy = model.slice(0..0)?;
+    for round in 0..model.rounds() {
+        copy.add_round(model.members_of(round..=round)?.iter().map(|member| {
+            let mut tree = Tree::clone(&member.tree);
+            change(&mut tree);
+            Member { tree: Arc::new(tree), ..*member }
+        }))?;
+    }
+    Ok(copy)
+}

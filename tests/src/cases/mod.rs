@@ -4,6 +4,8 @@ use crate::harness::Case;
 
 mod device;
 
+mod explain;
+
 mod faults;
 
 #[cfg(unix)]
@@ -24,6 +26,10 @@ mod no_opencl;
 
 mod forests;
 
+mod formats;
+
+mod saved;
+
 mod predict;
 
 mod runtime;
@@ -37,6 +43,9 @@ pub fn all() -> Vec<Case> {
     let mut all = Vec::new();
 
     all.extend(binning::cases());
+    all.extend(explain::cases());
+
+    all.extend(formats::cases());
 
     all.extend(growth::cases());
 

@@ -1,12 +1,13 @@
 //! XGBoost's model document, versions 1.0 to 3.4, whichever way it is encoded. Version 3.4 is written.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Parsed;
 use super::document::{Value, json};
 use super::members::{in_tree, read_members};
 use crate::forest::{Maker, Member, Model, check};
-use crate::train::Objective;
+use crate::train::{CustomObjective, Objective};
 use crate::{Error, Result};
 
 mod columns;
@@ -148,7 +149,11 @@ pub(super) fn write<'a>(model: &'a Model, objective: &Objective, base_score: &[f
         ("num_feature", Value::text(model.schema().columns().len())),
         ("num_target", Value::text(targets)),
     ]);
-    let attributes = model.attributes().iter().map(|(key, value)| (key.as_str(), Value::text(value)));
+    let mut attributes: BTreeMap<&str, Value> =
+        model.attributes().iter().map(|(key, value)| (key.as_str(), Value::text(value))).collect();
+    if let Objective::Custom(custom) = objective {
+        attributes.insert(CustomObjective::ATTRIBUTE, Value::text(custom.name()));
+    }
     let names = model.schema().columns().iter().filter_map(|column| column.name.as_ref());
     let learner = Value::object([
         ("attributes", Value::object(attributes)),
