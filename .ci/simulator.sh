@@ -10,7 +10,7 @@ mkdir -p "$programs"
 unset CLBOOST_SHARED
 export OCLGRIND_DATA_RACES=1 OCLGRIND_LOCAL_MEM_SIZE=65536 OCLGRIND_GLOBAL_MEM_SIZE=1073741824 OCLGRIND_MAX_ERRORS=20
 export CLBOOST_TEST_DEVICES=opencl CLBOOST_TEST_SMALL=1 CLBOOST_DUMP_PROGRAMS=$programs
-# Oclgrind is not thread-safe. It reports on standard error, where the suite itself says nothing.
+# Oclgrind reports on standard error, where the suite says nothing. One test at a time shows whose report it is.
 status=0
 on oclgrind "$suite" --test-threads 1 2>"$log" || status=$?
 cat "$log"

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::account::Account;
 use super::block::Block;
 use super::cache::DiskCache;
-use super::driver::{Handle, Outcome, create};
+use super::driver::{Handle, Outcome, create, take_turns};
 use super::lane::Lane;
 use super::pinned::Region;
 use super::pool::Pool;
@@ -53,6 +53,10 @@ impl Context {
     pub fn around(handle: Handle, description: &Description, usm: Option<Usm>) -> Self {
         let Description { name, platform, driver, version, kind, reported, .. } = description;
         let most_idle = if *kind == super::Kind::DiscreteGpu { usize::MAX } else { IDLE_HOST_BYTES };
+        let quirks = Quirks::of(description);
+        if quirks.one_call_at_a_time {
+            take_turns();
+        }
         let compiler = format!("{name}\n{platform}\n{driver}\n{version}");
         Self {
             device: description.device,
@@ -62,7 +66,7 @@ impl Context {
             pinned: Pool::new(IDLE_PINNED_BYTES),
             idle_lanes: Mutex::default(),
             programs: Programs::default(),
-            disk_cache: Quirks::of(description).binaries_pay.then(|| DiskCache::of_user(compiler)).flatten(),
+            disk_cache: quirks.binaries_pay.then(|| DiskCache::of_user(compiler)).flatten(),
             profile: switched_on("CLBOOST_PROFILE").then(Arc::default),
             threads: OnceLock::new(),
             handle,

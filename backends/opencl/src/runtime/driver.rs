@@ -5,6 +5,7 @@
 
 use std::ffi::c_void;
 use std::fmt::{self, Display};
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use clboost_core::Error;
@@ -12,6 +13,7 @@ use opencl3::error_codes::{
     CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_RESOURCES, CL_SUCCESS, ClError,
     DLOPEN_FUNCTION_NOT_AVAILABLE, error_text,
 };
+use parking_lot::Mutex;
 
 use super::faults::{self, Fault};
 
@@ -69,16 +71,25 @@ pub(super) fn alive() -> Outcome {
     if FORKED.load(Relaxed) { Err(Failure::Forked) } else { Ok(()) }
 }
 
+static TURNS: OnceLock<Mutex<()>> = OnceLock::new();
+
+/// Makes all threads take turns from now on, for a driver that is not thread-safe.
+pub(super) fn take_turns() {
+    TURNS.get_or_init(Mutex::default);
+}
+
+fn enter(call: impl FnOnce(&cl3::OpenCl) -> Option<i32>) -> Option<i32> {
+    let _turn = TURNS.get().map(Mutex::lock);
+    call(cl3::load_library().as_ref().ok()?)
+}
+
 /// Makes one call, which gives its status, or `None` if the driver lacks the function.
 pub(super) fn checked(function: &'static str, call: impl FnOnce(&cl3::OpenCl) -> Option<i32>) -> Outcome {
     alive()?;
-    let table = cl3::load_library().as_ref().ok();
     let status = match faults::next(function) {
-        None => table.and_then(|table| call(table)),
+        None => enter(call),
         // A lost device runs nothing more, which a working one can only imitate by finishing.
-        Some(Fault::LostDevice) if function == "clFinish" => {
-            table.and_then(|table| call(table)).and(Some(CL_OUT_OF_RESOURCES))
-        }
+        Some(Fault::LostDevice) if function == "clFinish" => enter(call).and(Some(CL_OUT_OF_RESOURCES)),
         Some(_) => Some(CL_OUT_OF_RESOURCES),
     };
     match status.unwrap_or(DLOPEN_FUNCTION_NOT_AVAILABLE) {
@@ -89,8 +100,8 @@ pub(super) fn checked(function: &'static str, call: impl FnOnce(&cl3::OpenCl) ->
 
 /// Gives something back to the driver. Nothing can be done if that fails.
 pub(super) fn release(call: impl FnOnce(&cl3::OpenCl) -> Option<i32>) {
-    if let (Ok(()), Ok(table)) = (alive(), cl3::load_library()) {
-        call(table);
+    if alive().is_ok() {
+        enter(call);
     }
 }
 

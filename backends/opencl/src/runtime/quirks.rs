@@ -10,6 +10,8 @@ pub(super) struct Quirks {
     pub hidden_local_memory: Option<usize>,
     /// Whether keeping the driver's binaries on disk saves time.
     pub binaries_pay: bool,
+    /// Whether threads must take turns to call it.
+    pub one_call_at_a_time: bool,
 }
 
 impl Quirks {
@@ -19,6 +21,8 @@ impl Quirks {
             // PoCL has a cache of its own, and when asked for a binary compiles every kernel once more, for
             // work-groups of any size. Oclgrind's reports quote the source, which a binary lacks.
             binaries_pay: !matches!(&*description.platform, "Portable Computing Language" | "Oclgrind"),
+            // It aborts when two threads run kernels at once.
+            one_call_at_a_time: description.platform == "Oclgrind",
         }
     }
 }
