@@ -33,5 +33,9 @@ pub fn run(cases: Vec<Case>) -> ExitCode {
     for target in targets.iter().map(Some).chain([None]) {
         trials.extend(cases.iter().filter_map(|case| case.trial(target)));
     }
-    libtest_mimic::run(&arguments, trials).exit_code()
+    let conclusion = libtest_mimic::run(&arguments, trials);
+    // Building the global pool fails once anything has used it.
+    let unused = rayon::ThreadPoolBuilder::new().build_global().is_ok();
+    assert!(unused, "a case ran work on rayon's global pool, which hangs after a fork; use `Threads`");
+    conclusion.exit_code()
 }
