@@ -12,6 +12,9 @@
 mod forest;
 pub use forest::Shape;
 
+mod scores;
+pub use scores::ScoreJob;
+
 mod sparse;
 pub use sparse::sparse_matrix;
 

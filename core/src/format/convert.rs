@@ -76,7 +76,7 @@ pub(crate) fn to_xgboost(model: &Model, line: &str, average_output: bool) -> Res
 }
 
 /// The nearest objective with the same transform, and the base score that stands for a margin of 0.
-fn xgboost_objective(model: &Model, line: &str) -> Parsed<(Objective, f32)> {
+pub(crate) fn xgboost_objective(model: &Model, line: &str) -> Parsed<(Objective, f32)> {
     Ok(match (model.transform(), line.split(' ').next().unwrap_or_default()) {
         (Transform::Identity, "regression_l1") => (Objective::AbsoluteError, 0.0),
         (Transform::Identity, "lambdarank" | "rank_xendcg") => {

@@ -8,6 +8,7 @@ pub use clboost_core::data::{Categories, Column, ColumnKind, Dataset, Matrix, Sc
 pub use clboost_core::explain::{Conditioning, ExplainOptions, Explainer, Method};
 pub use clboost_core::forest::{self, Importance, Model};
 pub use clboost_core::format::{self, Format};
+pub use clboost_core::math;
 pub use clboost_core::predict::{Cell, NamedRow, PredictKind, PredictOptions, Predictions, Predictor};
 pub use clboost_core::train::{
     Config, Dart, Distribution, DropNormalization, DropSampling, EarlyStopping, Evaluation, FeatureRef,
