@@ -16,8 +16,17 @@ pub(crate) const LANES: usize = 256;
 /// The rows whose keys are searched for together.
 const GROUP: usize = 64;
 
-/// Up to this many thresholds, comparing a vector of values with each is quicker than a binary search.
-const MOST_COUNTED: usize = 48;
+/// Fewer rows than this are searched for one by one.
+const LEAST_GROUP: usize = 8;
+
+/// The columns of wide rows that are copied out together.
+const TILE_COLUMNS: usize = 16;
+
+/// Up to this many thresholds, comparing a vector of values with each is the quickest search.
+const MOST_COUNTED: usize = 64;
+
+/// The thresholds that one value is compared with at once.
+const WINDOW: usize = 16;
 
 /// A key as it is stored: `u8` if [`Slots::are_narrow`], otherwise `u32`.
 pub(crate) trait Key: Pod + Into<u32> {
@@ -166,25 +175,54 @@ struct Dense<'a, T> {
 
 #[multiversion(targets = "simd")]
 fn rank<T: Ordered, K: Key>(slots: &Slots, dense: &Dense<'_, T>, lanes: usize, keys: &mut [K]) {
-    let mut group = [T::zeroed(); GROUP];
+    let Dense { values, row_step, column_step, missing, .. } = *dense;
+    let (mut group, mut tile) = ([T::zeroed(); GROUP], [[T::zeroed(); TILE_COLUMNS]; GROUP]);
+    // Wide rows are read a cache line at a time, if most lines hold a feature that is used.
+    let tiled = (4 * TILE_COLUMNS..=slots.all().len() * TILE_COLUMNS / 2).contains(&row_step);
     for first in (0..dense.rows).step_by(GROUP) {
-        let count = GROUP.min(dense.rows - first);
-        for (slot, keys) in slots.all().iter().zip(keys.chunks_exact_mut(lanes)) {
-            let column = &dense.values[first * dense.row_step + slot.feature as usize * dense.column_step..];
-            let keys = &mut keys[first..first + count];
-            if count < GROUP / 4 || matches!(slot.kind(), SlotKind::HighWord | SlotKind::LowWord) {
+        let (count, values) = (GROUP.min(dense.rows - first), &values[first * row_step..]);
+        let mut tile_columns = 0..0;
+        if tiled && count >= LEAST_GROUP {
+            // The processor fetches ahead for this loop, but not for 64 rows at once.
+            let lines = values[..count * row_step].iter().step_by(64 / size_of::<T>());
+            std::hint::black_box(lines.fold(0, |all, &value| all | bytemuck::bytes_of(&value)[0]));
+        }
+        for (&slot, keys) in slots.all().iter().zip(keys.chunks_exact_mut(lanes)) {
+            let (feature, keys) = (slot.feature as usize, &mut keys[first..first + count]);
+            let column = &values[feature * column_step..];
+            if count < LEAST_GROUP || matches!(slot.kind(), SlotKind::HighWord | SlotKind::LowWord) {
                 for (row, key) in keys.iter_mut().enumerate() {
-                    *key = K::of(key_of(slots, slot, column[row * dense.row_step], dense.missing));
+                    *key = K::of(key_of(slots, &slot, column[row * row_step], missing));
                 }
                 continue;
             }
-            for (row, value) in group[..count].iter_mut().enumerate() {
-                *value = column[row * dense.row_step];
+            if tiled {
+                if !tile_columns.contains(&feature) {
+                    let start = feature.min(row_step - TILE_COLUMNS);
+                    tile_columns = start..start + TILE_COLUMNS;
+                    for (row, cells) in tile[..count].iter_mut().enumerate() {
+                        cells.copy_from_slice(&values[row * row_step + start..][..TILE_COLUMNS]);
+                    }
+                }
+                for (value, cells) in group.iter_mut().zip(&tile) {
+                    *value = cells[(feature - tile_columns.start) % TILE_COLUMNS];
+                }
+            } else if row_step == 1 {
+                group[..count].copy_from_slice(&column[..count]);
+            } else {
+                for (row, value) in group[..count].iter_mut().enumerate() {
+                    *value = column[row * row_step];
+                }
             }
-            let ranks = search(&T::thresholds(slots)[slot.thresholds()], &group);
-            for ((key, rank), value) in keys.iter_mut().zip(ranks).zip(group) {
-                let missing = slot.is_missing(value) | (value.single() == dense.missing);
-                *key = K::of(if missing { slot.missing_key } else { rank });
+            let (ranks, mut found) =
+                (search(&T::thresholds(slots)[slot.thresholds()], &group), [K::zeroed(); GROUP]);
+            for ((key, rank), value) in found.iter_mut().zip(&ranks).zip(&group) {
+                let is_missing = slot.is_missing(*value) | (value.single() == missing);
+                *key = K::of(select_unpredictable(is_missing, slot.missing_key, *rank));
+            }
+            match keys.first_chunk_mut() {
+                Some(whole) => *whole = found,
+                None => keys.copy_from_slice(&found[..count]),
             }
         }
     }
@@ -197,15 +235,42 @@ fn search<T: Ordered>(thresholds: &[T::Order], values: &[T; GROUP]) -> [u32; GRO
     for (place, value) in places.iter_mut().zip(values) {
         *place = value.order();
     }
-    let mut ranks = [0; GROUP];
     if thresholds.len() <= MOST_COUNTED {
-        for threshold in thresholds {
-            for (rank, place) in ranks.iter_mut().zip(&places) {
-                *rank += u32::from(threshold < place);
-            }
-        }
-        return ranks;
+        return count_below(thresholds.iter(), &places);
     }
+    if thresholds.len() > WINDOW * MOST_COUNTED {
+        return bisect(thresholds, &places);
+    }
+    // Counting the last threshold of each window finds the one window that is left to count.
+    let mut ranks = count_below(thresholds[WINDOW - 1..].iter().step_by(WINDOW), &places);
+    for (rank, place) in ranks.iter_mut().zip(&places) {
+        let start = (*rank as usize * WINDOW).min(thresholds.len() - WINDOW);
+        let window = &thresholds[start..][..WINDOW];
+        let below =
+            window.iter().enumerate().fold(0u16, |bits, (at, edge)| bits | u16::from(edge < place) << at);
+        *rank = start as u32 + below.count_ones();
+    }
+    ranks
+}
+
+#[inline(always)]
+fn count_below<'a, O: Ord + 'a>(
+    thresholds: impl Iterator<Item = &'a O>,
+    places: &[O; GROUP],
+) -> [u32; GROUP] {
+    let mut counts = [0; GROUP];
+    for threshold in thresholds {
+        for (count, place) in counts.iter_mut().zip(places) {
+            *count += u32::from(threshold < place);
+        }
+    }
+    counts
+}
+
+/// Binary searches, eight at a time so that their loads overlap.
+#[inline(always)]
+fn bisect<O: Ord>(thresholds: &[O], places: &[O; GROUP]) -> [u32; GROUP] {
+    let mut ranks = [0; GROUP];
     for (ranks, places) in ranks.as_chunks_mut::<8>().0.iter_mut().zip(places.as_chunks::<8>().0) {
         let (mut found, mut span) = ([0; 8], thresholds.len() + 1);
         while span > 1 {

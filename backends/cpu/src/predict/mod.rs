@@ -6,7 +6,6 @@ mod sweep;
 
 mod walk;
 
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use clboost_core::backend::{Answer, Predicting, Rows, Walker};
@@ -17,7 +16,7 @@ use multiversion::multiversion;
 use parking_lot::Mutex;
 
 use self::keys::{Key, Keys, LANES, Ranker};
-use self::sweep::Sweeps;
+use self::sweep::{Plane, Sweeps, Swept};
 use crate::Cpu;
 
 /// Each thread is given at least this many splits to pass, which take about as long as waking it.
@@ -66,20 +65,20 @@ impl CpuWalker {
         let threads = (steps / STEPS_PER_THREAD).clamp(1, self.cpu.pool().current_num_threads());
         let most = BLOCK_BYTES / (slots * size_of::<K>() + forest.outputs() * size_of::<f32>());
         // A sweep takes as long for a few rows as for a full block, so it is not worth cutting one up.
-        let even = if Sweeps::suit(forest, rows) { LANES } else { rows.div_ceil(threads) };
-        let lanes = even.min(most).clamp(1, LANES);
-        let sweeps = (lanes == LANES && Sweeps::suit(forest, rows))
-            .then(|| self.sweeps.get_or_init(|| Sweeps::new(forest)));
+        let sweeping = rows >= Sweeps::LEAST_ROWS && most >= LANES;
+        let lanes = if sweeping { LANES } else { rows.div_ceil(threads).min(most).clamp(1, LANES) };
+        let sweeps = sweeping.then(|| self.sweeps.get_or_init(|| Sweeps::new(forest)));
 
         let blocks = Mutex::new(out.chunks_mut(lanes * columns).enumerate());
         let take = || blocks.lock().next();
         let work = || {
-            let (mut keys, mut sums) = (Keys::<K>::new(&self.ranker, lanes), Vec::new());
+            let mut block =
+                Block { forest, sweeps, keys: Keys::<K>::new(&self.ranker, lanes), planes: Vec::new() };
+            let mut sums = Vec::new();
             while let Some((index, out)) = take() {
-                let rows: Range<usize> = index * lanes..index * lanes + out.len() / columns;
-                keys.fill(matrix, rows.clone());
-                let block = Block { forest, sweeps, keys: &keys };
-                predict_block(&block, answer.of_rows(rows, forest.outputs()), &mut sums, out);
+                let rows = index * lanes..index * lanes + out.len() / columns;
+                block.keys.fill(matrix, rows.clone());
+                predict_block(&mut block, answer.of_rows(rows, forest.outputs()), &mut sums, out);
             }
         };
         self.cpu.on_threads(threads.min(rows.div_ceil(lanes)), work);
@@ -103,67 +102,76 @@ impl Cpu {
 struct Block<'a, K> {
     forest: &'a FlatForest,
     sweeps: Option<&'a Sweeps>,
-    keys: &'a Keys<'a, K>,
+    keys: Keys<'a, K>,
+    planes: Vec<Plane>,
 }
 
 #[multiversion(targets = "simd")]
-fn predict_block<K: Key>(block: &Block<'_, K>, answer: Answer<'_>, spare: &mut Vec<f32>, out: &mut [f32]) {
-    let (forest, rows) = (block.forest, block.keys.rows());
+fn predict_block<K: Key>(block: &mut Block<'_, K>, answer: Answer<'_>, sums: &mut Vec<f32>, out: &mut [f32]) {
+    let forest = block.forest;
+    if let Some(sweeps) = block.sweeps {
+        sweeps.prepare(&block.keys, &mut block.planes);
+    }
     let Answer::Sums(base, finish) = answer else {
         let mut leaves = [0; LANES];
-        for index in 0..forest.trees().len() {
-            block.find_leaves(index, &mut leaves);
+        for (index, tree) in forest.trees().iter().enumerate() {
+            let swept = block.sweep(index);
+            block.find_leaves(tree, swept, &mut leaves);
             for (row, &leaf) in out.chunks_exact_mut(forest.trees().len()).zip(&leaves) {
                 row[index] = forest.leaf_numbers()[leaf as usize];
             }
         }
         return;
     };
-    spare.resize(rows * forest.outputs(), 0.0);
-    base.fill(spare);
-    block.add_trees(spare);
-    out.copy_from_slice(finish.apply(spare, forest.outputs()));
+    sums.resize(block.keys.rows() * forest.outputs(), 0.0);
+    base.fill(sums);
+    block.add_trees(sums);
+    out.copy_from_slice(finish.apply(sums, forest.outputs()));
 }
 
-impl<K: Key> Block<'_, K> {
+impl<'a, K: Key> Block<'a, K> {
     #[inline(always)]
-    fn find_leaves(&self, tree: usize, leaves: &mut [u32; LANES]) {
-        match self.sweeps.and_then(|sweeps| sweeps.of(tree, self.keys.rows())) {
-            Some(sweep) => {
-                let exits = sweep.exits(self.keys.bytes());
-                leaves.iter_mut().zip(exits).for_each(|(leaf, exit)| *leaf = sweep.nodes[usize::from(exit)]);
+    fn sweep(&mut self, tree: usize) -> Option<Swept<'a>> {
+        self.sweeps?.sweep(tree, &self.keys, &mut self.planes)
+    }
+
+    /// Walks the part of a tree that was not swept.
+    #[inline(always)]
+    fn find_leaves(&self, tree: &FlatTree, swept: Option<Swept<'_>>, leaves: &mut [u32; LANES]) {
+        match &swept {
+            Some(swept) => {
+                for (leaf, &exit) in leaves.iter_mut().zip(&swept.exits) {
+                    *leaf = swept.nodes[usize::from(exit)];
+                }
             }
-            None => walk::find_leaves(self.forest, &self.forest.trees()[tree], self.keys, leaves),
+            None => leaves[..self.keys.rows()].fill(tree.root),
         }
+        walk::descend(self.forest, tree, swept.map_or(0, |swept| swept.levels), &self.keys, leaves);
     }
 
     #[inline(always)]
-    fn add_trees(&self, margins: &mut [f32]) {
-        let (forest, keys, outputs) = (self.forest, self.keys, self.forest.outputs());
-        if keys.rows() < LEAST_BLOCK {
+    fn add_trees(&mut self, margins: &mut [f32]) {
+        let (forest, outputs, plain) = (self.forest, self.forest.outputs(), self.forest.has_plain_leaves());
+        if self.keys.rows() < LEAST_BLOCK {
             for (row, margins) in margins.chunks_exact_mut(outputs).enumerate() {
-                forest.add_keys(|slot| keys.get(slot, row), margins);
+                forest.add_keys(|slot| self.keys.get(slot, row), margins);
             }
             return;
         }
         let mut leaves = [0; LANES];
         for (index, tree) in forest.trees().iter().enumerate() {
-            if !forest.has_plain_leaves() {
-                self.find_leaves(index, &mut leaves);
-                for (row, margins) in margins.chunks_exact_mut(outputs).enumerate() {
-                    forest.add_leaf(tree, leaves[row], |slot| keys.get(slot, row), margins);
-                }
-            } else if let Some(sweep) = self.sweeps.and_then(|sweeps| sweeps.of(index, keys.rows())) {
-                add(
-                    tree,
-                    outputs,
-                    &sweep.exits(keys.bytes()),
-                    |exit| sweep.values[usize::from(exit)],
-                    margins,
-                );
-            } else {
-                walk::find_leaves(forest, tree, keys, &mut leaves);
+            let swept = self.sweep(index);
+            if let Some(swept) = swept.as_ref().filter(|swept| plain && swept.levels == tree.depth) {
+                add(tree, outputs, &swept.exits, |exit| swept.values[usize::from(exit)], margins);
+                continue;
+            }
+            self.find_leaves(tree, swept, &mut leaves);
+            if plain {
                 add(tree, outputs, &leaves, |leaf| forest.values()[leaf as usize], margins);
+                continue;
+            }
+            for (row, margins) in margins.chunks_exact_mut(outputs).enumerate() {
+                forest.add_leaf(tree, leaves[row], |slot| self.keys.get(slot, row), margins);
             }
         }
     }

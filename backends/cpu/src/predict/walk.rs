@@ -4,34 +4,36 @@ use clboost_core::forest::flat::{FlatForest, FlatTree};
 
 use super::keys::{Key, Keys, LANES};
 
-/// Sets `leaves[row]` to each row's leaf.
+/// Moves each row on to its leaf from the node that it has reached after `levels` levels.
 #[inline(always)]
-pub(super) fn find_leaves<K: Key>(
+pub(super) fn descend<K: Key>(
     forest: &FlatForest,
     tree: &FlatTree,
+    levels: u32,
     keys: &Keys<'_, K>,
-    leaves: &mut [u32; LANES],
+    at: &mut [u32; LANES],
 ) {
     if tree.has_sets == 0 {
-        descend::<K, false>(forest, tree, keys, leaves);
+        descend_with::<K, false>(forest, tree, levels, keys, at);
     } else {
-        descend::<K, true>(forest, tree, keys, leaves);
+        descend_with::<K, true>(forest, tree, levels, keys, at);
     }
 }
 
-#[inline(always)]
-fn descend<K: Key, const SETS: bool>(
+#[multiversion::multiversion(targets = "simd")]
+fn descend_with<K: Key, const SETS: bool>(
     forest: &FlatForest,
     tree: &FlatTree,
+    levels: u32,
     keys: &Keys<'_, K>,
     at: &mut [u32; LANES],
 ) {
     let rows = keys.rows();
-    at[..rows].fill(tree.root);
     // Dropping the rows that are done pays only if many end far above the deepest leaf.
     let typical = (tree.splits + 1).ilog2();
-    let together = if tree.depth <= typical + 3 { tree.depth } else { tree.least_depth.max(typical / 2) };
-    for _ in 0..together {
+    let together =
+        if tree.depth <= typical + 2 { tree.depth } else { tree.least_depth.max(typical).max(levels) };
+    for _ in levels..together {
         for (row, at) in at[..rows].iter_mut().enumerate() {
             *at = forest.next::<SETS>(*at, |slot| keys.get(slot, row));
         }

@@ -158,6 +158,23 @@ impl FlatForest {
         (self.nodes[at as usize].test & ((1 << self.slot_bits) - 1)) as usize
     }
 
+    /// The greatest key that a numeric split sends left.
+    pub fn bound_of(&self, at: u32) -> u32 {
+        self.nodes[at as usize].test >> self.slot_bits
+    }
+
+    /// A split's left child, which its right child follows; `at` itself for a leaf.
+    pub fn left_of(&self, at: u32) -> u32 {
+        self.nodes[at as usize].child & !FlatNode::SET
+    }
+
+    /// The words of a categorical split: see [`FlatNode::SET`].
+    pub fn set_of(&self, at: u32) -> Option<&[u32]> {
+        let after = &self.nodes[self.left_of(at) as usize..];
+        let words = || &bytemuck::cast_slice(&after[2..])[..=self.bound_of(at) as usize];
+        (self.nodes[at as usize].child & FlatNode::SET != 0).then(words)
+    }
+
     /// The node to which a row goes from the node `at`, given its key in each slot. `SETS` may be false
     /// for a tree with no categorical split.
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! From feature values to keys.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
@@ -39,8 +40,12 @@ impl Slot {
     /// What it makes of a value.
     #[inline(always)]
     pub fn kind(&self) -> SlotKind {
-        use SlotKind::{HighWord, LowWord, Rank, RankUnlessZero};
-        [Rank, RankUnlessZero, HighWord, LowWord][self.shape as usize % 4]
+        match self.shape % 4 {
+            0 => SlotKind::Rank,
+            1 => SlotKind::RankUnlessZero,
+            2 => SlotKind::HighWord,
+            _ => SlotKind::LowWord,
+        }
     }
 
     /// Its part of [`Ordered::thresholds`], in rising order.
@@ -52,8 +57,8 @@ impl Slot {
     /// Whether `value` gets [`Slot::missing_key`].
     #[inline(always)]
     pub fn is_missing(&self, value: impl Ordered) -> bool {
-        let value: f64 = value.into();
-        value.is_nan() | ((self.kind() == SlotKind::RankUnlessZero) & (value.abs() <= LIGHTGBM_ZERO))
+        let zero = if self.kind() == SlotKind::RankUnlessZero { LIGHTGBM_ZERO } else { -1.0 };
+        value.into().abs().partial_cmp(&zero) != Some(Ordering::Greater)
     }
 }
 
