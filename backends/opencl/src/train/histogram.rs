@@ -1,0 +1,96 @@
+//! Launching the histogram kernel.
+
+use bytemuck::{Pod, Zeroable};
+use clboost_core::Result;
+use clboost_core::train::grow::Grove;
+
+use super::partition::{Growth, Partition, Work};
+use super::rows::Rows;
+use super::shape::knob;
+use super::strips::{Member, Strip, Strips};
+use crate::runtime::{Buffer, Grid, Kernel};
+
+/// `Tuning` of histogram.cl.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Tuning {
+    limbs: u32,
+    node_charge: u32,
+    direct_rows: u32,
+}
+
+/// How one step's histograms are shared out.
+#[derive(Clone, Copy)]
+pub struct Plan {
+    pub growth: Growth,
+    ranges: usize,
+    tuning: Tuning,
+}
+
+/// The histogram kernel, with a page's strips.
+pub struct Histogram {
+    kernel: Kernel,
+    strips: Buffer<Strip>,
+    first_members: Buffer<u32>,
+    members: Buffer<Member>,
+    all_local: bool,
+}
+
+impl Histogram {
+    pub fn new(rows: &Rows) -> Result<Self> {
+        let strips = Strips::of(&rows.page.cuts, &rows.page.layout, &rows.shape);
+        Ok(Self {
+            kernel: rows.program.kernel("histogram")?,
+            strips: rows.queue().buffer_from(&strips.strips)?,
+            first_members: rows.queue().buffer_from(&strips.first_members)?,
+            members: rows.queue().buffer_from(&strips.members)?,
+            all_local: strips.are_local(),
+        })
+    }
+
+    /// Plans a step of `tasks` tasks, which builds about `share` of each tree's rows.
+    pub fn plan(&self, rows: &Rows, grove: &Grove, tasks: usize, share: f32) -> Plan {
+        let (node_charge, direct_rows) = (knob("charge", 512), knob("direct", 96));
+        let cost = ((grove.trees.len() * rows.page.rows) as f32 * share) as usize + tasks * node_charge;
+
+        // The fewest waves of work-groups that leave little of the last one empty.
+        let (across, at_once) = (self.strips.len() * grove.planes(), rows.shape.histogram_groups);
+        let first = knob("waves", 1);
+        let waves = (first..8).find(|waves| 10 * (waves * at_once % across) <= waves * at_once).unwrap_or(8);
+        let ranges = (waves * at_once / across).min(cost / knob("mincost", 1024)).max(1);
+
+        let growth = Growth {
+            page: rows.page_shape(),
+            first_output: grove.first_output as u32,
+            listed_roots: (grove.sampled || grove.planes() > grove.width).into(),
+            whole_rows: if self.all_local { (cost / ranges * knob("whole", 50) / 100) as u32 } else { 0 },
+        };
+        let tuning = Tuning {
+            limbs: 1 + u32::from(grove.wide),
+            node_charge: node_charge as u32,
+            direct_rows: direct_rows as u32,
+        };
+        Plan { growth, ranges, tuning }
+    }
+
+    pub fn build(&mut self, rows: &Rows, partition: &Partition, work: &Work<'_>, plan: Plan) -> Result<()> {
+        let groups = [self.strips.len(), work.map.planes as usize, plan.ranges];
+        let arguments = (
+            work.board,
+            work.map,
+            work.growth,
+            plan.tuning,
+            &self.strips,
+            &self.first_members,
+            &self.members,
+            &rows.page.symbols,
+            rows.page.offsets.as_ref(),
+            &rows.scores.gradients,
+            &partition.lists,
+            &partition.segments,
+            &partition.counts,
+            work.pool,
+        );
+        rows.queue().launch(&mut self.kernel, Grid { groups, threads: rows.shape.histogram_threads }, arguments)
+    }
+}
