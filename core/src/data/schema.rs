@@ -91,6 +91,11 @@ impl Schema {
         self.columns.iter().map(|column| column.kind != ColumnKind::Numeric).collect()
     }
 
+    /// A column's name, or `f` and its position if it has none.
+    pub fn label(&self, column: usize) -> String {
+        self.columns[column].name.clone().unwrap_or_else(|| format!("f{column}"))
+    }
+
     /// A column as a message calls it: `column "age"`, or `column 3` if it has no name.
     pub fn describe(&self, column: usize) -> String {
         match &self.columns[column].name {

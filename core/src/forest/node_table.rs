@@ -69,8 +69,7 @@ impl Model {
                     }
                 };
                 let feature = split.feature as usize;
-                let name =
-                    self.schema().columns()[feature].name.clone().unwrap_or_else(|| format!("f{feature}"));
+                let name = self.schema().label(feature);
                 let missing = if tree.goes_left(split, f64::NAN) { left } else { right };
                 SplitRow { feature, name, condition, yes, no, missing, gain: split.gain }
             });

@@ -44,6 +44,18 @@ fn mirror(tree: &Tree, split: &mut Split, test: Test) -> Parsed<()> {
     Ok(())
 }
 
+impl Model {
+    /// The objective under which the model can be trained further or refitted.
+    pub fn training_objective(&self) -> Result<Objective> {
+        match self.maker() {
+            Maker::Xgboost { objective, .. } => Ok(objective.clone()),
+            Maker::Lightgbm { objective, .. } => {
+                Ok(xgboost_objective(self, objective).map_err(Error::Model)?.0)
+            }
+        }
+    }
+}
+
 /// LightGBM's model as XGBoost's, and whether a leaf was rounded.
 pub(crate) fn to_xgboost(model: &Model, line: &str, average_output: bool) -> Result<(Model, bool)> {
     let refuse = |reason| refusal("XGBoost", ".txt", reason);

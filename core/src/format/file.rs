@@ -2,7 +2,9 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
 
 use super::detect::HEAD;
 use super::document::{json, ubjson};
@@ -118,25 +120,37 @@ fn read(path: &Path) -> Result<Vec<u8>> {
 ///
 /// A link is followed and a file keeps its permissions. A pipe or a device is written to directly.
 pub fn write_atomically(path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
-    let path = path.as_ref();
-    replace(path, bytes).map_err(|cause| Error::io(path, cause))
+    write_atomically_with(&path, |file| file.write_all(bytes).map_err(|cause| Error::io(&path, cause)))
 }
 
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// [`write_atomically`] for content that comes in pieces. If `fill` fails, the old file stays.
+pub fn write_atomically_with(
+    path: impl AsRef<Path>,
+    fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+) -> Result<()> {
+    let path = path.as_ref();
+    let failed = |cause| Error::io(path, cause);
+    if fs::metadata(path).is_ok_and(|old| !old.is_file()) {
+        return fill(&mut File::create(path).map_err(failed)?);
+    }
+    let (mut draft, target) = draft_of(path).map_err(failed)?;
+    fill(draft.as_file_mut())?;
+    draft.as_file().sync_all().map_err(failed)?;
+    draft.persist(target).map(drop).map_err(|error| failed(error.into()))
+}
+
+/// An empty file beside the one that it is to replace, and the path of that one.
+fn draft_of(path: &Path) -> io::Result<(NamedTempFile, PathBuf)> {
     let (target, permissions) = match fs::metadata(path) {
-        Ok(old) if !old.is_file() => return fs::write(path, bytes),
         Ok(old) if old.permissions().readonly() => return Err(io::ErrorKind::PermissionDenied.into()),
         Ok(old) => (fs::canonicalize(path)?, Some(old.permissions())),
         Err(_) => (std::path::absolute(path)?, None),
     };
     let folder = target.parent().unwrap_or(&target);
     // Unlike a temporary file, one that is created the ordinary way gets the ordinary permissions.
-    let mut draft = tempfile::Builder::new().prefix(".clboost").make_in(folder, |at| File::create_new(at))?;
+    let draft = tempfile::Builder::new().prefix(".clboost").make_in(folder, |at| File::create_new(at))?;
     if let Some(permissions) = permissions {
         draft.as_file().set_permissions(permissions)?;
     }
-    draft.as_file_mut().write_all(bytes)?;
-    draft.as_file().sync_all()?;
-    draft.persist(&target)?;
-    Ok(())
+    Ok((draft, target))
 }

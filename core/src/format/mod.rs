@@ -11,7 +11,7 @@ pub use detect::Format;
 mod document;
 
 mod file;
-pub use file::{Encoded, MAX_MODEL_BYTES, write_atomically};
+pub use file::{Encoded, MAX_MODEL_BYTES, write_atomically, write_atomically_with};
 
 mod lightgbm;
 

@@ -56,6 +56,11 @@ impl Table {
         Self { precision, ..self }
     }
 
+    /// The columns' names, if they have any.
+    pub fn header(&self) -> &Schema {
+        self.source.header()
+    }
+
     /// What the user should know about how the table has been read so far.
     pub fn notes(&self) -> &Notes {
         &self.notes
@@ -113,14 +118,12 @@ impl Table {
         Ok(self.run(|| self.gather(plan()?, Some(expected)))?.data)
     }
 
-    /// A sparse source knows its label, weight and query, and has no other column to give a role.
+    /// A sparse source knows its label and its query, and has no other column to give a role.
     fn roles(&self, given: &Roles) -> Result<Roles> {
         let Some(own) = self.source.sparse_roles() else { return Ok(given.clone()) };
-        let Roles { weight, group, base_margin, bounds, ignore, categorical, .. } = given;
-        let differs = |given: &Option<String>, own: &Option<String>| given.is_some() && own.is_none();
-        let others = base_margin.len() + ignore.len() + categorical.len() > 0 || bounds.is_some();
-        if others || differs(weight, &own.weight) || differs(group, &own.group) {
-            let problem = "sparse rows carry their own labels, weights and query ids, and their entries \
+        let group = given.group.clone().filter(|_| own.group.is_none());
+        if (Roles { labels: Vec::new(), group, ..given.clone() }) != Roles::default() {
+            let problem = "sparse rows carry their own labels and query ids, and their entries \
                            cannot be given a role";
             return Err(Error::Data(problem.into()));
         }

@@ -1,4 +1,4 @@
-//! LibSVM text: `label[:weight] [qid:query] index:value …`, with comments after `#`.
+//! LibSVM text: `label [qid:query] index:value …`, with comments after `#`.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -11,20 +11,14 @@ use super::blocks::{BLOCK_BYTES, Block, Blocks};
 use super::input::Input;
 
 /// The header, in the order of [`Rows::cells`].
-const COLUMNS: [&str; 3] = ["label", "weight", "qid"];
+const COLUMNS: [&str; 2] = ["label", "qid"];
 
 /// A LibSVM file. An entry's index is its column, whether the file counts from 0 or from 1, as in XGBoost.
 pub(super) struct LibSvm {
     input: Input,
     header: Schema,
-    form: Form,
-}
-
-/// What comes before the entries. It is the same in every row.
-#[derive(Clone, Copy, Default, PartialEq)]
-struct Form {
-    weight: bool,
-    query: bool,
+    /// Whether every row has a query id, or else none.
+    has_queries: bool,
 }
 
 impl LibSvm {
@@ -43,17 +37,15 @@ impl LibSvm {
         // Rows with no entries tell nothing, and two lines are allowed for a title.
         let row =
             lines.filter(|line| number(line.trim_ascii()).is_none()).take(3).find(|line| is_row(line))?;
-        let first = pair(tokens(row).next()?);
-        // A first token such as `3:0.5` is a label and its weight, as in XGBoost.
-        let form = Form { weight: first.is_some(), query: tokens(row).nth(1)?.starts_with(b"qid:") };
+        let has_queries = tokens(row).nth(1)?.starts_with(b"qid:");
         let columns = COLUMNS.map(|name| Column { name: Some(name.into()), ..Column::default() });
-        Some(Self { input: input.clone(), header: Schema::new(columns.into()).ok()?, form })
+        Some(Self { input: input.clone(), header: Schema::new(columns.into()).ok()?, has_queries })
     }
 
     fn parse(&self, block: &Block, requests: &[Request]) -> Result<Chunk> {
         let mut rows = Rows::default();
         for (offset, line) in lines(&block.bytes) {
-            rows.push(line, self.form).map_err(|problem| {
+            rows.push(line, self.has_queries).map_err(|problem| {
                 self.input.fault(format_args!("line {}: {problem}", block.line_at(offset)))
             })?;
         }
@@ -68,12 +60,8 @@ impl Source for LibSvm {
     }
 
     fn sparse_roles(&self) -> Option<Roles> {
-        let [label, weight, query] = COLUMNS.map(String::from);
-        Some(Roles {
-            weight: self.form.weight.then_some(weight),
-            group: self.form.query.then_some(query),
-            ..Roles::label(label)
-        })
+        let [label, query] = COLUMNS.map(String::from);
+        Some(Roles { group: self.has_queries.then_some(query), ..Roles::label(label) })
     }
 
     fn holds_text(&self, columns: &[usize]) -> Result<Vec<Option<bool>>> {
@@ -90,26 +78,23 @@ impl Source for LibSvm {
 #[derive(Default)]
 struct Rows {
     labels: Vec<f64>,
-    weights: Vec<f64>,
     queries: Vec<String>,
     entries: SparseRows,
 }
 
 impl Rows {
     /// Adds a line's row, if it has one, or says what is wrong with it.
-    fn push(&mut self, line: &[u8], form: Form) -> Result<(), String> {
+    fn push(&mut self, line: &[u8], has_queries: bool) -> Result<(), String> {
         let expected =
             |token: &[u8], what: &str| format!("{:?} is not {what}", String::from_utf8_lossy(token));
         let mut tokens = tokens(line).peekable();
         let Some(first) = tokens.next() else { return Ok(()) };
-        let (label, weight) = pair(first).map_or((first, None), |(label, weight)| (label, Some(weight)));
+        let label = number(first)
+            .ok_or_else(|| expected(first, "a label; a row must start with a label, one number"));
+        self.labels.push(label?);
         let query = tokens.next_if(|token| token.starts_with(b"qid:"));
-        self.labels.push(number(label).ok_or_else(|| expected(first, "a label, which must be one number"))?);
-        if (Form { weight: weight.is_some(), query: query.is_some() }) != form {
-            return Err("every row must start with a label, and all or none have a weight or a qid".into());
-        }
-        if let Some(weight) = weight {
-            self.weights.push(number(weight).ok_or_else(|| expected(first, "label:weight"))?);
+        if query.is_some() != has_queries {
+            return Err("all or none of the rows must have a qid".into());
         }
         self.queries.extend(query.map(|query| String::from_utf8_lossy(&query[4..]).into_owned()));
 
@@ -138,7 +123,6 @@ impl Rows {
         let names = match (request.column, &request.reading) {
             (0, Reading::Numbers(_)) => return Cells::Numbers(Box::new(self.labels.clone())),
             (0, _) => self.labels.iter().map(f64::to_string).collect(),
-            (1, _) => return Cells::Numbers(Box::new(self.weights.clone())),
             _ => self.queries.clone(),
         };
         let runs = || names.chunk_by(PartialEq::eq);

@@ -82,9 +82,10 @@ impl Spelling {
 
     fn date(&self, text: &str) -> Option<f64> {
         let formatted = self.date_format.as_deref().and_then(|format| {
-            NaiveDateTime::parse_from_str(text, format)
-                .or_else(|_| NaiveDate::parse_from_str(text, format).map(NaiveDateTime::from))
-                .ok()
+            NaiveDateTime::parse_from_str(text, format).ok().or_else(|| {
+                let (day, time) = NaiveDate::parse_and_remainder(text, format).ok()?;
+                at_time(day, if time.is_empty() { time } else { time.strip_prefix(['T', ' '])? })
+            })
         });
         match formatted.or_else(|| year_first(text)) {
             Some(moment) => {
@@ -133,6 +134,11 @@ fn year_first(text: &str) -> Option<NaiveDateTime> {
     let (year, rest) = day.split_once(separator)?;
     let (month, day) = rest.split_once(separator)?;
     let day = NaiveDate::from_ymd_opt(year.parse().ok()?, month.parse().ok()?, day.parse().ok()?)?;
+    at_time(day, time)
+}
+
+/// A moment of a day in UTC, from its time and zone, both of which may be absent.
+fn at_time(day: NaiveDate, time: &str) -> Option<NaiveDateTime> {
     if time.is_empty() {
         return Some(day.into());
     }

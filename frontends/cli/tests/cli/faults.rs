@@ -1,0 +1,79 @@
+//! Mistakes, closed pipes and little memory.
+
+use std::process::Stdio;
+
+use super::{Folder, noisy, succeeded};
+
+#[test]
+fn a_mistake_is_named_and_nothing_is_written() {
+    let folder = Folder::with_model();
+    folder.write("header.csv", "x,y\n");
+    let mistakes = [
+        ("train absent.csv --label y -o out", "absent.csv"),
+        ("train header.csv --label y -o out", "no rows"),
+        ("train penguins.csv -o out", "--label"),
+        ("train penguins.csv --label specie -o out", "no column \"specie\""),
+        ("train penguins.csv --label sex -o out", "no value in row 3"),
+        ("train penguins.csv --label species -p max_dept=3 -o out", "max_depth"),
+        ("train penguins.csv --label species -p eta -o out", "KEY=VALUE"),
+        ("train penguins.csv --label species --device gpu:99 -o out", "gpu:99"),
+        ("train penguins.csv --label species --early-stopping 3 -o out", "--valid"),
+        ("train penguins.csv --label species -o absent/out", "absent/out"),
+        ("train penguins.csv --label species -o ./penguins.csv", "also an input"),
+        ("predict penguins.csv model.json -o out", "penguins.csv"),
+        ("predict model.json header.csv -o out", "no column \"island\""),
+        ("predict model.json penguins.csv --rounds 2..9 -o out", "2..9"),
+        ("predict model.json penguins.csv --approximate -o out", "--kind contribs"),
+        ("eval model.json penguins.csv --label species --metric best -o out", "best"),
+    ];
+    for (arguments, cause) in mistakes {
+        folder.refuse(arguments, cause);
+        assert_eq!(std::fs::read_dir(&folder.0).unwrap().count(), 3, "{arguments}");
+    }
+}
+
+#[test]
+fn a_fault_in_a_late_row_leaves_the_old_results() {
+    let folder = Folder::with_model();
+    folder.write("rows.csv", folder.read("penguins.csv") + "Adelie,Dream,long,1,1,1,male,2008\n");
+    folder.write("out.csv", "old");
+    folder.refuse("predict model.json rows.csv -o out.csv", "line 346");
+    assert_eq!(folder.read("out.csv"), "old");
+}
+
+#[test]
+fn a_closed_pipe_ends_the_command_quietly() {
+    let folder = Folder::with_model();
+    for arguments in ["predict model.json penguins.csv", "inspect model.json", "completions bash"] {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let output = folder.command(arguments).stdout(writer).stderr(Stdio::piped()).output().unwrap();
+        assert_eq!(succeeded(output).1, "");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_four_times_the_memory_cap_trains_the_same_model_under_it() {
+    const CAP_KIB: usize = 64 << 10;
+    let folder = Folder::new();
+    let columns = 0..60;
+    let header: String = columns.clone().map(|column| format!("x{column},")).collect();
+    let row = |line: &str| {
+        let (a, _) = line.split_once(',').unwrap();
+        columns.clone().map(|column| format!("{a}.{column:0<14},")).collect::<String>() + line + "\n"
+    };
+    let rows: String = noisy(1000, 0).lines().skip(1).map(row).collect();
+    folder.write("rows.csv", header + "a,b,y\n" + &rows.repeat(4 * 1024 * CAP_KIB / rows.len() + 1));
+
+    let train = "train rows.csv --label y --rounds 2 --device cpu --threads 2 -o";
+    folder.run(&format!("{train} free.json"));
+    let script = format!(
+        "ulimit -d {CAP_KIB} && \"$0\" {train} capped.json && \"$0\" predict capped.json rows.csv --device cpu --threads 2"
+    );
+    let mut shell = std::process::Command::new("sh");
+    let (predictions, _) =
+        succeeded(shell.current_dir(&folder.0).args(["-c", &script, super::BINARY]).output().unwrap());
+    assert!(folder.read("capped.json") == folder.read("free.json"));
+    assert_eq!(predictions.lines().count(), folder.read("rows.csv").lines().count());
+}
