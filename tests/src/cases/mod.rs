@@ -34,6 +34,8 @@ mod predict;
 
 mod runtime;
 
+mod training;
+
 mod sharing;
 
 mod scores;
@@ -52,6 +54,8 @@ pub fn all() -> Vec<Case> {
     all.extend(predict::cases());
 
     all.extend(runtime::cases());
+
+    all.extend(training::cases());
     all.extend(device::cases());
     all.extend(sharing::cases());
     all.extend(faults::cases());

@@ -15,12 +15,13 @@ mod drive;
 use drive::check;
 
 mod oracle;
+pub use oracle::{Oracle, Split, partition, set_of};
 
 mod scenario;
 use scenario::{Gradients, Scenario};
 
 mod table;
-use table::{Feature, categorical, numeric};
+pub use table::{Feature, Table, categorical, numeric};
 
 pub fn cases() -> Vec<Case> {
     cases![
