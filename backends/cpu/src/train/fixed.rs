@@ -6,7 +6,7 @@ use std::ops::Range;
 use clboost_core::train::grow::{Grove, Sums};
 use multiversion::multiversion;
 
-use super::memory::{AHEAD, prefetch, room};
+use super::memory::room;
 use crate::scores::CpuScores;
 
 /// The gradients that a grove is fitted to.
@@ -30,7 +30,8 @@ impl<'a> Gradients<'a> {
         Self { grove, pairs: &scores.gradients, rows: scores.shape.rows }
     }
 
-    fn of_output(&self, tree: usize, plane: usize) -> (&[[f32; 2]], [f32; 2]) {
+    /// All rows' floats for one output's plane, and their factors.
+    pub fn of_output(&self, tree: usize, plane: usize) -> (&'a [[f32; 2]], [f32; 2]) {
         let output = self.grove.first_output + tree * self.grove.width + plane;
         (&self.pairs[output * self.rows..][..self.rows], self.grove.rules_of(tree)[plane].factors)
     }
@@ -58,12 +59,7 @@ impl<'a> Gradients<'a> {
         }
         let (pairs, factors) = self.of_output(tree, plane);
         let floats = room(&mut to.floats, rows.len());
-        for (at, (float, &row)) in floats.iter_mut().zip(rows).enumerate() {
-            if let Some(&later) = rows.get(at + 2 * AHEAD) {
-                prefetch(pairs, later as usize);
-            }
-            *float = pairs[row as usize];
-        }
+        floats.iter_mut().zip(rows).for_each(|(float, &row)| *float = pairs[row as usize]);
         convert(floats, factors, sums);
         sums
     }

@@ -126,7 +126,11 @@ impl Partition {
     pub fn split(&mut self, step: &Step, columns: &Columns) {
         let mut moves: Vec<Vec<Move>> = (0..self.blocks.count()).map(|_| Vec::new()).collect();
         let mut rows = 0;
-        for (index, task) in step.tasks.iter().enumerate().filter(|(_, task)| task.parent != NONE) {
+        // Tests of one feature follow each other, so that they find its column in the cache.
+        let mut tasks: Vec<_> =
+            step.tasks.iter().enumerate().filter(|(_, task)| task.parent != NONE).collect();
+        tasks.sort_by_key(|(_, task)| task.node.feature);
+        for (index, task) in tasks {
             let left = task.node.left as usize;
             room(&mut self.nodes, left + 2)[left..]
                 .iter_mut()

@@ -107,6 +107,7 @@ pub fn fill_from_slabs(
             if let Some((slab, later)) = tile.get(at + AHEAD).map(|&later| locate(later)) {
                 prefetch(&slab.offsets, later);
             }
+            prefetch(gradients.of_output(tree, 0).0, row as usize);
             let (slab, row) = locate(row);
             &slab.cells[slab.offsets[row] as usize..slab.offsets[row + 1] as usize]
         }));

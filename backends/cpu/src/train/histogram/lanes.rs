@@ -11,7 +11,7 @@ use multiversion::multiversion;
 
 use super::band::{Band, MOST_CELLS, Member, Table};
 use super::source::{Request, Stage, TILE};
-use crate::train::memory::{AHEAD, prefetch, room};
+use crate::train::memory::{prefetch, room};
 
 type Word = [u8; 8];
 
@@ -23,6 +23,12 @@ const WORD_STRIDE: usize = TILE + 8;
 
 /// The lanes that are added in one pass over a tile.
 const PASS_LANES: usize = 4;
+
+/// The rows that a pass adds between two requests for later rows.
+const BEAT: usize = 24;
+
+/// The rows that are copied together.
+const COPY_BATCH: usize = 128;
 
 /// The values of a byte lane.
 const BYTE_VALUES: usize = 256;
@@ -136,14 +142,41 @@ fn fill(lanes: &Lanes, page: &[Word], request: Request<'_>, tables: &mut [Table]
     let staged = room(&mut stage.words, groups.len() * WORD_STRIDE);
     let planes = gradients.grove.planes();
 
-    while let tile @ [_, ..] = rows.take(TILE, &mut stage.tile) {
+    let passes: usize = planes * wanted.iter().map(|lanes| lanes.len().div_ceil(PASS_LANES)).sum::<usize>();
+    let ahead = Ahead {
+        page,
+        row_words: lanes.row_words,
+        ends: [places[0], places[places.len() - 1]],
+        pairs: gradients.of_output(tree, 0).0,
+        rows: &[],
+        pace: BEAT.div_ceil(passes.max(1)),
+    };
+    rows.take(TILE, &mut stage.next);
+    while passes > 0 && !stage.next.is_empty() {
+        std::mem::swap(&mut stage.tile, &mut stage.next);
+        let (tile, next) = (stage.tile.as_slice(), rows.take(TILE, &mut stage.next));
         copy_words(page, lanes.row_words, &places, tile, staged);
+        let mut ahead = Ahead { rows: next, ..ahead };
+        if next.is_empty() && ahead.ends[1] + STRIP_WORDS < lanes.row_words {
+            // What comes next is most likely the next strip.
+            (ahead.rows, ahead.ends) = (tile, [ahead.ends[1] + STRIP_WORDS; 2]);
+        }
         for plane in 0..planes {
             let sums = gradients.gather(tree, plane, tile, &mut stage.gradients);
             for (band, table) in tables.iter_mut().enumerate() {
                 let words = &staged[band * WORD_STRIDE..][..tile.len()];
                 for pass in wanted[band].chunks(PASS_LANES) {
-                    add_pass(groups[band].wide, pass, words, sums, table.plane_mut(plane));
+                    let add = match (groups[band].wide, pass.len()) {
+                        (false, 1) => add::<1, false>,
+                        (false, 2) => add::<2, false>,
+                        (false, 3) => add::<3, false>,
+                        (false, _) => add::<4, false>,
+                        (true, 1) => add::<1, true>,
+                        (true, 2) => add::<2, true>,
+                        (true, 3) => add::<3, true>,
+                        (true, _) => add::<4, true>,
+                    };
+                    add(pass, words, sums, table.plane_mut(plane), &mut ahead);
                 }
             }
         }
@@ -162,32 +195,41 @@ fn fill(lanes: &Lanes, page: &[Word], request: Request<'_>, tables: &mut [Table]
     }
 }
 
-/// Copies the words at `places` of each row, one place after another.
-#[inline(always)]
-fn copy_words(page: &[Word], row_words: usize, places: &[usize], tile: &[u32], staged: &mut [Word]) {
-    let ends = [places[0], places[places.len() - 1]];
-    let ask = |row: u32| ends.into_iter().for_each(|place| prefetch(page, row as usize * row_words + place));
-    tile.iter().take(AHEAD).for_each(|&row| ask(row));
-    for (at, &row) in tile.iter().enumerate() {
-        if let Some(&later) = tile.get(at + AHEAD) {
-            ask(later);
-        }
-        let row = &page[row as usize * row_words..][..row_words];
-        for (copy, &place) in staged.chunks_exact_mut(WORD_STRIDE).zip(places) {
-            copy[at] = row[place];
+/// The rows that will be added next. Asking for a few now and then, while others are being added, lets
+/// memory and arithmetic work at once.
+#[derive(Clone, Copy)]
+struct Ahead<'a> {
+    page: &'a [Word],
+    row_words: usize,
+    /// The first and the last word that is wanted of each row.
+    ends: [usize; 2],
+    pairs: &'a [[f32; 2]],
+    rows: &'a [u32],
+    /// The rows to ask for at each beat.
+    pace: usize,
+}
+
+impl Ahead<'_> {
+    #[inline(always)]
+    fn beat(&mut self) {
+        let now;
+        (now, self.rows) = self.rows.split_at(self.pace.min(self.rows.len()));
+        for row in now.iter().map(|&row| row as usize) {
+            self.ends.into_iter().for_each(|word| prefetch(self.page, row * self.row_words + word));
+            prefetch(self.pairs, row);
         }
     }
 }
 
-#[inline(always)]
-fn add_pass(wide: bool, lanes: &[&Lane], words: &[Word], sums: &[Sums], cells: &mut [Sums]) {
-    match (wide, lanes) {
-        (false, &[a, b, c, d]) => add::<4, false>([a, b, c, d], words, sums, cells),
-        (false, &[a, b, c]) => add::<3, false>([a, b, c], words, sums, cells),
-        (false, &[a, b]) => add::<2, false>([a, b], words, sums, cells),
-        (true, &[a, b, c, d]) => add::<4, true>([a, b, c, d], words, sums, cells),
-        (false, _) => lanes.iter().for_each(|&lane| add::<1, false>([lane], words, sums, cells)),
-        (true, _) => lanes.iter().for_each(|&lane| add::<1, true>([lane], words, sums, cells)),
+/// Copies the words at `places` of each row, one place after another.
+#[inline(never)]
+fn copy_words(page: &[Word], row_words: usize, places: &[usize], tile: &[u32], staged: &mut [Word]) {
+    // The first word brings a batch of rows into the first-level cache, where the others find them.
+    for (batch, rows) in tile.chunks(COPY_BATCH).enumerate() {
+        for (copy, &place) in staged.chunks_exact_mut(WORD_STRIDE).zip(places) {
+            let (copy, page) = (&mut copy[batch * COPY_BATCH..], &page[place..]);
+            copy.iter_mut().zip(rows).for_each(|(copy, &row)| *copy = page[row as usize * row_words]);
+        }
     }
 }
 
@@ -201,22 +243,26 @@ fn value<const WIDE: bool>(word: &Word, byte: usize, top: usize) -> usize {
     }
 }
 
-/// The innermost loop of training.
-#[inline(always)]
+/// The innermost loop of training: adds `N` lanes of a tile.
 fn add<const N: usize, const WIDE: bool>(
-    lanes: [&Lane; N],
+    lanes: &[&Lane],
     words: &[Word],
     sums: &[Sums],
     cells: &mut [Sums],
+    ahead: &mut Ahead<'_>,
 ) {
+    let lanes: [&Lane; N] = std::array::from_fn(|lane| lanes[lane]);
     let tops = lanes.map(|lane| if WIDE { lane.top() } else { BYTE_VALUES - 1 });
     assert!(lanes.iter().zip(tops).all(|(lane, top)| lane.base + top < cells.len()));
     let first = cells.as_mut_ptr();
     let (bytes, bases) = (lanes.map(|lane| lane.byte), lanes.map(|lane| first.wrapping_add(lane.base)));
-    for (word, &sums) in words.iter().zip(sums) {
-        for lane in 0..N {
-            // SAFETY: a value is at most its lane's top, whose cell was checked to lie in `cells`.
-            unsafe { *bases[lane].add(value::<WIDE>(word, bytes[lane], tops[lane])) += sums };
+    for (words, sums) in words.chunks(BEAT).zip(sums.chunks(BEAT)) {
+        ahead.beat();
+        for (word, &sums) in words.iter().zip(sums) {
+            for lane in 0..N {
+                // SAFETY: a value is at most its lane's top, whose cell was checked to lie in `cells`.
+                unsafe { *bases[lane].add(value::<WIDE>(word, bytes[lane], tops[lane])) += sums };
+            }
         }
     }
 }

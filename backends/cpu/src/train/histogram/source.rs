@@ -39,6 +39,7 @@ const STRIP_CELLS: usize = 1 << 16;
 #[derive(Default)]
 pub struct Stage {
     pub tile: Vec<u32>,
+    pub next: Vec<u32>,
     pub words: Vec<[u8; 8]>,
     pub gradients: Staged,
 }

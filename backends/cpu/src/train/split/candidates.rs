@@ -1,5 +1,7 @@
 //! A list of candidate splits.
 
+use std::ops::{Add, Sub};
+
 use clboost_core::train::grow::{Choice, Sums};
 
 use super::evaluate::{LANES, Scores};
@@ -78,32 +80,24 @@ impl Candidates {
     ) {
         let start = self.start_run(query, member, kind, cells);
         for (plane, (left, &total)) in self.left.iter_mut().zip(query.total).enumerate() {
-            let sums = view.plane(plane);
-            let moves = left[start..].iter_mut().zip(&self.cells[start..]);
-            if matches!(kind, Kind::Rising | Kind::Last) {
-                moves.fold(Sums::default(), |before, (left, &cell)| {
-                    *left = before + sums[usize::from(cell)];
-                    *left
-                });
-            } else {
-                moves.fold(total, |before, (left, &cell)| {
-                    *left = before - sums[usize::from(cell)];
-                    *left
-                });
+            let (sums, cells) = (view.plane(plane), &self.cells[start..]);
+            let left = &mut left[start..][..cells.len()];
+            let term = |&cell: &Cell| sums[usize::from(cell)];
+            match kind {
+                // With no bin left out, no look-ups are needed.
+                Kind::Rising if cells.len() == member.bins as usize => {
+                    accumulate(left, Sums::default(), &sums[member.cells()], |&sums| sums, Sums::add);
+                }
+                Kind::Rising | Kind::Last => accumulate(left, Sums::default(), cells, term, Sums::add),
+                _ => accumulate(left, total, cells, term, Sums::sub),
             }
         }
     }
 
     /// Adds a numeric feature's candidates with missing values right, and tells whether it has any missing.
     #[inline(always)]
-    pub fn push_rising(
-        &mut self,
-        query: &Query<'_>,
-        view: View<'_>,
-        member: Member,
-        cells: impl Iterator<Item = Cell>,
-    ) -> bool {
-        self.push(query, view, member, Kind::Rising, cells);
+    pub fn push_rising(&mut self, query: &Query<'_>, view: View<'_>, member: Member, cells: &[Cell]) -> bool {
+        self.push(query, view, member, Kind::Rising, cells.iter().copied());
         let last = self.len() - 1;
         // No threshold lies above the last bin.
         if usize::from(self.cells[last]) + 1 == member.cells().end {
@@ -161,5 +155,32 @@ impl Candidates {
         best.apart.clear();
         best.apart.extend(apart.iter().map(code));
         best.apart_left = kind == Kind::Last;
+    }
+}
+
+/// Fills `out` with what `operation` makes of `start` and the running sum of the items' terms.
+#[inline(always)]
+fn accumulate<T>(
+    out: &mut [Sums],
+    mut start: Sums,
+    items: &[T],
+    term: impl Fn(&T) -> Sums,
+    operation: impl Fn(Sums, Sums) -> Sums,
+) {
+    // By fours, so that only one addition in four waits for the one before.
+    let ((outs, last_outs), (fours, rest)) = (out.as_chunks_mut::<4>(), items.as_chunks::<4>());
+    for (out, [a, b, c, d]) in outs.iter_mut().zip(fours) {
+        let (a, b, c, d) = (term(a), term(b), term(c), term(d));
+        *out = [
+            operation(start, a),
+            operation(start, a + b),
+            operation(start, a + b + c),
+            operation(start, a + b + c + d),
+        ];
+        start = out[3];
+    }
+    for (out, item) in last_outs.iter_mut().zip(rest) {
+        start = operation(start, term(item));
+        *out = start;
     }
 }

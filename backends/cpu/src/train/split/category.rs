@@ -28,14 +28,14 @@ impl Ranking {
         query: &Query<'_>,
         view: View<'_>,
         member: Member,
-        cells: impl Iterator<Item = Cell>,
+        cells: &[Cell],
     ) -> [impl Iterator<Item = Cell>; 2] {
         let Self { ranks, occupied, sums } = self;
         let count = query.grove.max_cat_threshold.min(member.bins).saturating_sub(1) as usize;
         let sums = room(sums, query.grove.width);
         ranks.clear();
         occupied.clear();
-        for cell in cells {
+        for &cell in cells {
             sums.iter_mut()
                 .enumerate()
                 .for_each(|(plane, sums)| *sums = view.plane(plane)[usize::from(cell)]);

@@ -5,6 +5,8 @@
 //! at a time with vector instructions. A candidate that sends the same rows left as an earlier one cannot
 //! win, so a small node lists only its occupied bins.
 
+use std::sync::LazyLock;
+
 use clboost_core::data::Cuts;
 use clboost_core::train::grow::{Grove, NONE, Step, Sums};
 
@@ -23,6 +25,8 @@ mod evaluate;
 
 /// Candidates are scored once there are this many, while they are still in the first-level cache.
 const BATCH: usize = 200;
+
+static EVERY_CELL: LazyLock<Vec<Cell>> = LazyLock::new(|| (0..=Cell::MAX).collect());
 
 /// Some features.
 #[derive(Clone, Copy)]
@@ -80,14 +84,7 @@ impl Searcher {
 
     /// Lists one feature's candidates. `cells` include all of its bins that are not empty.
     #[inline(always)]
-    fn list(
-        &mut self,
-        query: &Query<'_>,
-        view: View<'_>,
-        member: Member,
-        cells: impl DoubleEndedIterator<Item = Cell> + Clone,
-        best: &mut Best,
-    ) {
+    fn list(&mut self, query: &Query<'_>, view: View<'_>, member: Member, cells: &[Cell], best: &mut Best) {
         if !query.features.has(member.feature) {
             return;
         }
@@ -98,8 +95,8 @@ impl Searcher {
             candidates.direction = direction;
         }
         if !query.cuts.is_categorical(feature) {
-            if candidates.push_rising(query, view, member, cells.clone()) {
-                candidates.push(query, view, member, Kind::Falling, cells.rev());
+            if candidates.push_rising(query, view, member, cells) {
+                candidates.push(query, view, member, Kind::Falling, cells.iter().rev().copied());
             }
         } else if member.bins < query.grove.max_cat_to_onehot {
             candidates.push_one_hot(query, view, member);
@@ -120,20 +117,14 @@ fn search(searcher: &mut Searcher, query: &Query<'_>, band: &Band, view: View<'_
             let bins = occupied[..occupied.len().min(member.bins as usize)]
                 .partition_point(|&cell| usize::from(cell) < end);
             if bins > 0 {
-                searcher.list(query, view, member, occupied[..bins].iter().copied(), best);
+                searcher.list(query, view, member, &occupied[..bins], best);
             }
             // With no bins, the first cell is a spare one.
             occupied = &occupied[bins.max(1)..];
         }
     } else {
         for &member in &band.members {
-            searcher.list(
-                query,
-                view,
-                member,
-                member.start as Cell..(member.start + member.bins) as Cell,
-                best,
-            );
+            searcher.list(query, view, member, &EVERY_CELL[member.cells()], best);
         }
     }
     searcher.candidates.settle(query, best);
