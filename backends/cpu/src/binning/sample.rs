@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use clboost_core::backend::{SamplePart, TakeSample};
-use clboost_core::data::sketch::Draw;
+use clboost_core::data::sketch::{Draw, Sample};
 use clboost_core::data::{Key, MISSING, Matrix, Number, key_of};
 use clboost_core::with_values;
 use rayon::prelude::*;
@@ -16,29 +16,12 @@ const DENSE_BLOCK: usize = 16;
 /// Sparse entries are dealt to this many blocks, whose ends all stay in cache.
 const SPARSE_BLOCKS: usize = 256;
 
-/// One column's sample.
-#[derive(Clone, Default)]
-struct Sample {
-    keys: Vec<Key>,
-    weights: Vec<f32>,
-}
-
-impl Sample {
-    #[inline(always)]
-    fn push(&mut self, key: Key, draw: &Draw<'_>, drawn: usize) {
-        self.keys.push(key);
-        if let Some(weights) = &draw.weights {
-            self.weights.push(weights[drawn]);
-        }
-    }
-
-    fn sort(&mut self) {
-        if self.weights.is_empty() {
-            return self.keys.sort_unstable();
-        }
-        let mut pairs: Vec<_> = self.keys.drain(..).zip(self.weights.drain(..)).collect();
-        pairs.sort_unstable_by_key(|&(key, _)| key);
-        (self.keys, self.weights) = pairs.into_iter().unzip();
+/// Adds a value of the row at this place in the draw.
+#[inline(always)]
+fn push(sample: &mut Sample, key: Key, draw: &Draw<'_>, drawn: usize) {
+    sample.keys.push(key);
+    if let Some(weights) = &draw.weights {
+        sample.weights.push(weights[drawn]);
     }
 }
 
@@ -62,7 +45,7 @@ pub fn sample(matrix: &Matrix<'_>, draw: &Draw<'_>, take: &TakeSample<'_>) {
         let mut samples = vec![Sample::default(); block.len()];
         for (first, blocks) in &dealt {
             for &(column, key, drawn) in &blocks[at] {
-                samples[column as usize - block.start].push(key, draw, first + drawn as usize);
+                push(&mut samples[column as usize - block.start], key, draw, first + drawn as usize);
             }
         }
         hand_over(block, samples);
@@ -81,7 +64,7 @@ fn gather_dense(matrix: &Matrix<'_>, draw: &Draw<'_>, block: Range<usize>) -> Ve
             for ((column, &bar), sample) in block.clone().zip(bars).zip(&mut samples) {
                 let key = key_of(values[row * row_step + column * column_step].single(), matrix.missing());
                 if ticket < bar && key != MISSING {
-                    sample.push(key, draw, drawn);
+                    push(sample, key, draw, drawn);
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 use super::lottery::{FULL_BAR, masses};
 use super::quantile::Distribution;
+use super::sample::Sample;
 use super::tally::Tally;
 use crate::backend::SamplePart;
 use crate::data::Key;
@@ -39,9 +40,7 @@ impl Rules<'_> {
 /// A column's sample, and its distinct values while they are few.
 #[derive(Debug, Default)]
 pub(super) struct ColumnSketch {
-    keys: Vec<Key>,
-    /// One for each key, or none.
-    weights: Vec<f32>,
+    sample: Sample,
     /// Stands in for the sample if that came in one piece.
     bounds: Option<Vec<Key>>,
     /// `None` once there are too many, or if the sample will have them all.
@@ -67,8 +66,8 @@ impl ColumnSketch {
         if whole && !keys.is_empty() {
             self.bounds = Some(rules.bounds(keys, weights));
         } else {
-            self.keys.extend(keys);
-            self.weights.extend(weights);
+            self.sample.keys.extend(keys);
+            self.sample.weights.extend(weights);
         }
     }
 
@@ -84,8 +83,11 @@ impl ColumnSketch {
 
     /// Appends the sketch to a message for other processes.
     pub(super) fn write(&self, message: &mut Vec<i32>) {
-        let parts =
-            [Some(&self.keys[..]), Some(bytemuck::cast_slice(&self.weights)), self.distinct.as_deref()];
+        let parts = [
+            Some(&self.sample.keys[..]),
+            Some(bytemuck::cast_slice(&self.sample.weights)),
+            self.distinct.as_deref(),
+        ];
         for part in parts {
             message.push(part.map_or(-1, |part| part.len() as i32));
             message.extend(part.unwrap_or_default());
@@ -98,8 +100,8 @@ impl ColumnSketch {
             Ok(len) => message.split_off(..len).map(Some),
             Err(_) => Some(None),
         };
-        self.keys.extend(next()??);
-        self.weights.extend(bytemuck::cast_slice::<_, f32>(next()??));
+        self.sample.keys.extend(next()??);
+        self.sample.weights.extend(bytemuck::cast_slice::<_, f32>(next()??));
         self.add_distinct(next()?, max_bin);
         Some(())
     }
@@ -107,14 +109,8 @@ impl ColumnSketch {
     /// The least value of each bin.
     pub(super) fn into_bounds(mut self, rules: Rules<'_>) -> Vec<Key> {
         self.distinct.or(self.bounds).unwrap_or_else(|| {
-            if self.weights.is_empty() {
-                self.keys.sort_unstable();
-            } else {
-                let mut pairs: Vec<_> = self.keys.drain(..).zip(self.weights.drain(..)).collect();
-                pairs.sort_unstable_by_key(|&(key, _)| key);
-                (self.keys, self.weights) = pairs.into_iter().unzip();
-            }
-            rules.bounds(&self.keys, &self.weights)
+            self.sample.sort();
+            rules.bounds(&self.sample.keys, &self.sample.weights)
         })
     }
 }

@@ -7,6 +7,8 @@
 
 use std::ops::Range;
 
+use bytemuck::{Pod, Zeroable};
+use rayon::ThreadPool;
 use rayon::prelude::*;
 
 use crate::Result;
@@ -38,6 +40,41 @@ pub(super) fn bar_for(values: u64, wanted: usize) -> u32 {
     (u64::from(FULL_BAR) * wanted as u64).div_ceil(values.max(wanted as u64)) as u32
 }
 
+/// The exact sum of some weights.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct WeightSum {
+    /// The mantissas, by exponent field.
+    sums: [i64; 256],
+    /// How many weights are not zero.
+    positive: i64,
+    /// How many were given, and not taken to be 1.
+    given: i64,
+}
+
+impl WeightSum {
+    fn of(weights: &[f32]) -> Self {
+        let mut sum = Self { given: weights.len() as i64, ..Self::zeroed() };
+        for weight in weights.iter().filter(|&&weight| weight > 0.0) {
+            let exponent = (weight.to_bits() >> 23).max(1);
+            sum.sums[exponent as usize] += i64::from(weight.to_bits() - ((exponent - 1) << 23));
+            sum.positive += 1;
+        }
+        sum
+    }
+
+    fn plus(self, other: Self) -> Self {
+        let sums = std::array::from_fn(|at| self.sums[at] + other.sums[at]);
+        Self { sums, positive: self.positive + other.positive, given: self.given + other.given }
+    }
+
+    /// The mean of the positive weights.
+    fn mean(&self) -> f64 {
+        let terms = self.sums.iter().zip(-150..).map(|(&sum, exponent)| libm::scalbn(sum as f64, exponent));
+        terms.sum::<f64>() / self.positive as f64
+    }
+}
+
 /// Hands out tickets to this process's rows, batch after batch.
 pub(super) struct Lottery<'a> {
     weights: Option<&'a [f32]>,
@@ -45,36 +82,40 @@ pub(super) struct Lottery<'a> {
     pub mean_weight: Option<f64>,
     /// The rows of positive weight in all processes.
     pub counted: u64,
+    /// Those of them in this one.
+    pub counted_here: usize,
     next_number: u64,
+    threads: &'a ThreadPool,
 }
 
 impl<'a> Lottery<'a> {
-    pub(super) fn new(rows: usize, weights: Option<&'a [f32]>, peers: &dyn Peers) -> Result<Self> {
-        // Mantissas are added up by exponent, which is exact.
-        const EXPONENTS: usize = 255;
-        let mut sums = vec![0i64; EXPONENTS + 1 + peers.count()];
-        let mut add = |weight: f32, times: usize| {
-            let exponent = (weight.to_bits() >> 23).max(1);
-            sums[exponent as usize] += i64::from(weight.to_bits() - ((exponent - 1) << 23)) * times as i64;
-            sums[EXPONENTS + 1 + peers.rank()] += times as i64;
+    pub(super) fn new(
+        rows: usize,
+        weights: Option<&'a [f32]>,
+        threads: &'a ThreadPool,
+        peers: &dyn Peers,
+    ) -> Result<Self> {
+        let own = match weights {
+            Some(all) => threads.install(|| {
+                all.par_chunks(CHUNK_ROWS).map(WeightSum::of).reduce(WeightSum::zeroed, WeightSum::plus)
+            }),
+            None => WeightSum {
+                sums: WeightSum::of(&[1.0]).sums.map(|sum| sum * rows as i64),
+                positive: rows as i64,
+                given: 0,
+            },
         };
-        match weights {
-            Some(weights) => {
-                weights.iter().filter(|&&weight| weight > 0.0).for_each(|&weight| add(weight, 1))
-            }
-            None => add(1.0, rows),
-        }
-        sums[EXPONENTS] = weights.is_some().into();
-        peers.sum(&mut sums)?;
-
-        let total: f64 = (0..EXPONENTS).map(|at| libm::scalbn(sums[at] as f64, at as i32 - 150)).sum();
-        let counts = &sums[EXPONENTS + 1..];
-        let counted = counts.iter().sum::<i64>() as u64;
+        let all: Vec<WeightSum> =
+            bytemuck::pod_collect_to_vec(&peers.gather(bytemuck::bytes_of(&own).to_vec())?.concat());
+        let sum = |parts: &[WeightSum]| parts.iter().copied().fold(WeightSum::zeroed(), WeightSum::plus);
+        let (before, total) = (sum(&all[..peers.rank()]), sum(&all));
         Ok(Self {
             weights,
-            mean_weight: (sums[EXPONENTS] > 0).then_some(total / counted as f64),
-            counted,
-            next_number: counts[..peers.rank()].iter().sum::<i64>() as u64,
+            mean_weight: (total.given > 0).then(|| total.mean()),
+            counted: total.positive as u64,
+            counted_here: own.positive as usize,
+            next_number: before.positive as u64,
+            threads,
         })
     }
 
@@ -86,7 +127,8 @@ impl<'a> Lottery<'a> {
         let counted = chunks.map(|chunk| {
             (chunk * CHUNK_ROWS..rows.len().min((chunk + 1) * CHUNK_ROWS)).filter(|&row| weight(row) > 0.0)
         });
-        let starts = offsets_of(counted.clone().map(Iterator::count).collect::<Vec<_>>());
+        let starts =
+            offsets_of(self.threads.install(|| counted.clone().map(Iterator::count).collect::<Vec<_>>()));
 
         let (highest, mean) = (bars.iter().copied().max().unwrap_or(0), self.mean_weight.unwrap_or(1.0));
         let drawn = counted.zip(&starts).flat_map_iter(|(rows, &start)| {
@@ -96,7 +138,7 @@ impl<'a> Lottery<'a> {
                 (ticket < highest).then_some((row, ticket))
             })
         });
-        let (rows, tickets): (Vec<_>, Vec<_>) = drawn.unzip();
+        let (rows, tickets): (Vec<_>, Vec<_>) = self.threads.install(|| drawn.unzip());
         self.next_number += starts[starts.len() - 1] as u64;
         let weights = self.mean_weight.map(|_| rows.iter().map(|&row| weight(row)).collect());
         Draw { rows, tickets, weights, bars }

@@ -19,11 +19,17 @@ pub(super) use codes::check_codes;
 mod column;
 use column::{ColumnSketch, Rules};
 
+mod exchange;
+use exchange::{check_agreement, merge_sketches, merge_tallies};
+
 mod lottery;
 pub use lottery::Draw;
 use lottery::{Lottery, bar_for};
 
 mod quantile;
+
+mod sample;
+pub use sample::Sample;
 
 mod tally;
 pub use tally::{NOT_A_CODE, Tally, codes_for};
@@ -65,19 +71,20 @@ pub(super) fn find_cuts(
     backend: &dyn Backend,
     peers: &dyn Peers,
 ) -> Result<(Cuts, Survey)> {
+    check_agreement(data.schema(), max_bin, peers)?;
     if max_bin < 2 {
         return Err(Error::parameter("max_bin", format!("{max_bin} is too few; use at least 2")));
     }
     let max_bin = max_bin.min(MAX_BINS);
     let weights = data.targets().row_weights();
-    let mut lottery = Lottery::new(data.rows(), weights.as_deref(), peers)?;
+    let mut lottery = Lottery::new(data.rows(), weights.as_deref(), backend.threads()?, peers)?;
     if lottery.counted == 0 {
         return Err(Error::Data(match data.rows() {
             0 => "there are no rows to train on".into(),
             _ => "all weights are zero; at least one must be positive".into(),
         }));
     }
-    let zeros = weights.as_deref().filter(|weights| weights.contains(&0.0));
+    let zeros = weights.as_deref().filter(|_| lottery.counted_here < data.rows());
     let survey = Survey::of(data, zeros, backend)?;
     let tallies = merge_tallies(&survey.tallies, peers)?;
     check_codes(data, &tallies)?;
@@ -102,7 +109,7 @@ pub(super) fn find_cuts(
         }
         let (range, rows) =
             (first_row..first_row + matrix.rows(), RawRows { matrix, copy: survey.copy.as_ref() });
-        let draw = backend.threads()?.install(|| lottery.draw(range.clone(), &bars));
+        let draw = lottery.draw(range.clone(), &bars);
         if !draw.rows.is_empty() {
             backend.sample(rows, &draw, &|part| {
                 sketches[part.column].lock().add_sample(part, whole && part.is_all, rules(part.column));
@@ -124,37 +131,6 @@ pub(super) fn find_cuts(
     let finish = |(at, sketch): (usize, Mutex<ColumnSketch>)| sketch.into_inner().into_bounds(rules(at));
     let bounds = backend.threads()?.install(|| sketches.into_par_iter().enumerate().map(finish).collect());
     Ok((assemble(bounds, &category_bins)?, survey))
-}
-
-fn merge_tallies(own: &[Tally], peers: &dyn Peers) -> Result<Vec<Tally>> {
-    let mut tallies = vec![Tally::EMPTY; own.len()];
-    for message in peers.gather(bytemuck::cast_slice(own).to_vec())? {
-        if message.len() != size_of_val(own) {
-            return Err(Error::Data(format!(
-                "one worker has {} columns, and another {}; give all the same columns",
-                own.len(),
-                message.len() / size_of::<Tally>()
-            )));
-        }
-        Tally::merge_columns(&mut tallies, &bytemuck::pod_collect_to_vec(&message));
-    }
-    Ok(tallies)
-}
-
-fn merge_sketches(
-    own: Vec<Mutex<ColumnSketch>>,
-    mut merged: Vec<Mutex<ColumnSketch>>,
-    max_bin: usize,
-    peers: &dyn Peers,
-) -> Result<Vec<Mutex<ColumnSketch>>> {
-    let mut message = Vec::new();
-    own.into_iter().for_each(|sketch| sketch.into_inner().write(&mut message));
-    for message in peers.gather(bytemuck::pod_collect_to_vec(&message))? {
-        let mut rest = &bytemuck::pod_collect_to_vec(&message)[..];
-        let read = merged.iter_mut().try_for_each(|sketch| sketch.get_mut().read(&mut rest, max_bin));
-        read.ok_or_else(|| Error::Data("a worker's sample of the columns arrived cut short".into()))?;
-    }
-    Ok(merged)
 }
 
 /// Joins the least value of each numeric bin with the bins of the categorical columns.

@@ -7,6 +7,7 @@ use clboost_core::Result;
 use clboost_core::backend::{Backend, RawRows};
 use clboost_core::data::sketch::Draw;
 use clboost_core::data::{Cuts, MISSING, key_of};
+use clboost_core::train::Peers;
 use clboost_cpu::Cpu;
 
 use super::table::{Form, Kind, MATRIX_FORMS, MIXED, Table, alone};
@@ -21,6 +22,7 @@ pub fn cases() -> Vec<Case> {
         cuts_do_not_depend_on_storage_batches_or_backend,
         cuts_do_not_depend_on_how_workers_share_the_rows,
         rows_of_weight_zero_change_nothing,
+        workers_with_different_columns_all_stop,
         a_heavy_value_takes_one_bin,
         unusable_codes_and_weights_are_refused_by_name;
         large: bins_hold_equal_shares_of_the_weight,
@@ -152,6 +154,17 @@ fn cuts_do_not_depend_on_how_workers_share_the_rows(backend: &Arc<dyn Backend>) 
     Ok(())
 }
 
+fn workers_with_different_columns_all_stop(backend: &Arc<dyn Backend>) -> Result<()> {
+    let (results, _) = on_workers(3, |peers| {
+        let kind = if peers.rank() == 2 { Kind::Codes(3) } else { Kind::Continuous };
+        Table::random(9, 10, &[(kind, 1.0)]).dataset(Form::RowMajor)?.cuts(16, backend, peers)
+    });
+    assert!(
+        results.into_iter().all(|result| result.unwrap_err().to_string().contains("workers 0 and 2 differ"))
+    );
+    Ok(())
+}
+
 fn workers_send_no_more_for_more_rows(backend: &Arc<dyn Backend>) -> Result<()> {
     let [fewer, more] = [15_000, 90_000].map(|rows| {
         let data = |seed| Table::random(seed, rows, &MIXED[..2]).dataset(Form::RowMajor);
@@ -235,7 +248,7 @@ fn unusable_codes_and_weights_are_refused_by_name(backend: &Arc<dyn Backend>) ->
         let message = refusal(&table, form);
         assert!(message.starts_with("column 1") && message.contains(words), "{message}");
         let starts = [0, 20, 40];
-        let on_half = |peers: &Arc<dyn clboost_core::train::Peers>| {
+        let on_half = |peers: &Arc<dyn Peers>| {
             table
                 .select(starts[peers.rank()]..starts[peers.rank() + 1])
                 .dataset(form)?

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use clboost_core::Result;
 use clboost_core::backend::{Backend, Bins};
-use clboost_core::data::{Cuts, Dataset, Layout, Matrix, Page, Symbols};
+use clboost_core::data::{Cuts, Dataset, DenseLayout, Layout, Matrix, Page, Symbols};
 use clboost_cpu::Cpu;
 use clboost_opencl::runtime::discover;
 use clboost_opencl::{DevicePage, OpenCl};
@@ -198,9 +198,7 @@ fn clones_share_cuts_and_bins_until_the_weights_change(backend: &Arc<dyn Backend
 fn a_page_survives_the_trip_to_the_device(device: &OpenCl) -> Result<()> {
     let (table, cuts) = rare_table(18)?;
     let queue = device.queue()?;
-    for layout in
-        [Layout::Sparse, Layout::Dense(clboost_core::data::DenseLayout::pack(&vec![400; cuts.features()]))]
-    {
+    for layout in [Layout::Sparse, Layout::Dense(DenseLayout::pack(&vec![400; cuts.features()]))] {
         let page = expected_page(&table, 4..30, &cuts, layout);
         assert!(DevicePage::upload(&page, &queue)?.download(&queue)? == page);
     }
