@@ -7,7 +7,6 @@ use clboost_core::Result;
 use clboost_core::backend::{Backend, RawRows};
 use clboost_core::data::sketch::Draw;
 use clboost_core::data::{Cuts, MISSING, key_of};
-use clboost_core::train::Peers;
 use clboost_cpu::Cpu;
 
 use super::table::{Form, Kind, MATRIX_FORMS, MIXED, Table, alone};
@@ -20,15 +19,16 @@ pub fn cases() -> Vec<Case> {
         a_sample_is_the_sorted_values_below_each_bar,
         distinct_values_are_found_up_to_the_limit,
         cuts_do_not_depend_on_storage_batches_or_backend,
-        cuts_do_not_depend_on_how_workers_share_the_rows,
         rows_of_weight_zero_change_nothing,
-        workers_with_different_columns_all_stop,
         a_heavy_value_takes_one_bin,
         unusable_codes_and_weights_are_refused_by_name;
         large: bins_hold_equal_shares_of_the_weight,
         a_value_in_one_row_of_many_keeps_its_bin,
         rare_values_beside_a_common_one_can_be_split_from_it,
+        // A simulator cannot run kernels from several threads.
+        cuts_do_not_depend_on_how_workers_share_the_rows,
         workers_send_no_more_for_more_rows,
+        all_workers_stop_if_one_has_other_columns_or_a_bad_code,
     ]
 }
 
@@ -154,14 +154,19 @@ fn cuts_do_not_depend_on_how_workers_share_the_rows(backend: &Arc<dyn Backend>) 
     Ok(())
 }
 
-fn workers_with_different_columns_all_stop(backend: &Arc<dyn Backend>) -> Result<()> {
-    let (results, _) = on_workers(3, |peers| {
-        let kind = if peers.rank() == 2 { Kind::Codes(3) } else { Kind::Continuous };
-        Table::random(9, 10, &[(kind, 1.0)]).dataset(Form::RowMajor)?.cuts(16, backend, peers)
-    });
-    assert!(
-        results.into_iter().all(|result| result.unwrap_err().to_string().contains("workers 0 and 2 differ"))
-    );
+fn all_workers_stop_if_one_has_other_columns_or_a_bad_code(backend: &Arc<dyn Backend>) -> Result<()> {
+    for (code, categorical, words) in
+        [(1.0, false, "workers 0 and 2 differ"), (-1.0, true, "is categorical"), (1e6, true, "at most 65534")]
+    {
+        let (results, _) = on_workers(3, |peers| {
+            let mut table = Table::random(9, 10, &[(Kind::Codes(3), 1.0)]);
+            if peers.rank() == 2 {
+                (table.rows[4][0], table.categorical[0]) = (code, categorical);
+            }
+            table.dataset(Form::RowMajor)?.cuts(16, backend, peers)
+        });
+        assert!(results.into_iter().all(|result| result.unwrap_err().to_string().contains(words)));
+    }
     Ok(())
 }
 
@@ -247,17 +252,6 @@ fn unusable_codes_and_weights_are_refused_by_name(backend: &Arc<dyn Backend>) ->
         table.rows[33][1] = code;
         let message = refusal(&table, form);
         assert!(message.starts_with("column 1") && message.contains(words), "{message}");
-        let starts = [0, 20, 40];
-        let on_half = |peers: &Arc<dyn Peers>| {
-            table
-                .select(starts[peers.rank()]..starts[peers.rank() + 1])
-                .dataset(form)?
-                .cuts(16, backend, peers)
-        };
-        assert!(
-            on_workers(2, on_half).0.iter().all(Result::is_err),
-            "no worker may wait for one that gave up"
-        );
     }
     assert!(refusal(&sound.select(0..0), Form::RowMajor).contains("no rows"));
     assert!(
