@@ -35,7 +35,8 @@ fn time(workload: &Workload, data: &Dataset<'_>, setting: &str, device: &Device)
         _ => pairs.extend([("objective", "multi:softprob"), ("num_class", &classes)]),
     }
     pairs.extend(setting.split(',').filter_map(|pair| pair.split_once('=')));
-    let rounds: usize = pairs.remove("rounds").and_then(|text| text.parse().ok()).expect("a number of rounds");
+    let rounds: usize =
+        pairs.remove("rounds").and_then(|text| text.parse().ok()).expect("a number of rounds");
     let (params, _) = Params::from_pairs(pairs)?;
 
     // The first round bins the rows and builds the programs.

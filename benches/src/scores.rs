@@ -7,8 +7,8 @@ use clboost_core::data::Targets;
 use clboost_core::math::{hash, unit_interval};
 use clboost_core::train::scoring::Truth;
 use clboost_core::train::{
-    Metric, Objective, PairMethod, Ranking, RankingMeasure, Sampling, SamplingMethod, Team, compute_gradients,
-    evaluate,
+    Metric, Objective, PairMethod, Ranking, RankingMeasure, Sampling, SamplingMethod, Team,
+    compute_gradients, evaluate,
 };
 
 /// Something to time that reads margins.
@@ -39,7 +39,11 @@ impl ScoreJob {
             Self { name: objective.name().into(), objective, metric: None, sampling: Sampling::ALL, query }
         };
         let named = |name: &str| of(name.parse().expect("an objective"));
-        let judged = |job: Self, metric: Metric| Self { name: format!("{} {metric}", job.name), metric: Some(metric), ..job };
+        let judged = |job: Self, metric: Metric| Self {
+            name: format!("{} {metric}", job.name),
+            metric: Some(metric),
+            ..job
+        };
         let mut jobs: Vec<_> = Objective::all().into_iter().map(of).collect();
         jobs.extend(jobs.clone().into_iter().map(|job| judged(job.clone(), job.objective.default_metric())));
         for objective in ["binary:logistic", "multi:softprob", "rank:map"] {
@@ -47,12 +51,20 @@ impl ScoreJob {
         }
         for method in [SamplingMethod::Uniform, SamplingMethod::GradientBased] {
             let sampling = Sampling { method, rate: 0.5, key: 1 };
-            jobs.push(Self { name: format!("binary:logistic {method:?}"), sampling, ..named("binary:logistic") });
+            jobs.push(Self {
+                name: format!("binary:logistic {method:?}"),
+                sampling,
+                ..named("binary:logistic")
+            });
         }
         let drawn = Ranking { pair_method: PairMethod::Mean, ..Ranking::new(RankingMeasure::Ndcg) };
         jobs.push(Self { name: "rank:ndcg mean".into(), ..of(Objective::Rank(drawn)) });
         for rows in [10, 100_000] {
-            jobs.push(Self { name: format!("rank:ndcg queries of {rows}"), query: Some(rows), ..named("rank:ndcg") });
+            jobs.push(Self {
+                name: format!("rank:ndcg queries of {rows}"),
+                query: Some(rows),
+                ..named("rank:ndcg")
+            });
         }
         jobs
     }
@@ -62,7 +74,9 @@ impl ScoreJob {
         let outputs = self.objective.outputs(1).expect("sound settings");
         let random = |key, count: usize| (0..count as u64).map(move |at| unit_interval(hash(key, at)) as f32);
         let label = |unit: f32| match &self.objective {
-            Objective::Softmax { classes } | Objective::Softprob { classes } => (unit * 0.999 * *classes as f32).floor(),
+            Objective::Softmax { classes } | Objective::Softprob { classes } => {
+                (unit * 0.999 * *classes as f32).floor()
+            }
             Objective::Rank(ranking) if ranking.measure != RankingMeasure::Map => (unit * 4.0).round(),
             Objective::Logistic | Objective::LogitRaw | Objective::Hinge | Objective::Rank(_) => unit.round(),
             _ => unit,
@@ -74,12 +88,15 @@ impl ScoreJob {
             labels: Some((&labels).into()),
             groups: self.query.map(|size| (0..rows).step_by(size).chain([rows]).collect::<Vec<_>>().into()),
             lower_bounds: is_bounded.then(|| (&labels).into()),
-            upper_bounds: is_bounded.then(|| labels.iter().map(|lower| lower + 0.5).collect::<Vec<_>>().into()),
+            upper_bounds: is_bounded
+                .then(|| labels.iter().map(|lower| lower + 0.5).collect::<Vec<_>>().into()),
             ..Targets::default()
         };
         let truth = Truth::new(&targets, 0..rows, 0, outputs).expect("few enough rows");
         let mut scores = backend.scores(&truth).expect("scores");
-        scores.set_margins(&random(2, rows * outputs).map(|unit| 2.0 * unit - 0.9).collect::<Vec<_>>()).expect("margins");
+        scores
+            .set_margins(&random(2, rows * outputs).map(|unit| 2.0 * unit - 0.9).collect::<Vec<_>>())
+            .expect("margins");
         Team::of(scores)
     }
 

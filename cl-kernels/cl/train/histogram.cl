@@ -3,13 +3,22 @@
 // The children's segments are laid end to end, each with a fixed charge for its flush, and the total is
 // cut into equal ranges, so that work-groups finish together however uneven the nodes are.
 //
-// Grid: strips, by planes, by ranges. THREADS  the size of a work-group: 256 or 512.
+// Grid: strips, by planes, by ranges. THREADS  the size of a work-group: 256, 512, or with 32 lanes 1024.
 
 typedef struct {
     uint limbs;
-    uint node_charge;  // in rows
-    uint direct_rows;  // a run of no more rows than this skips local memory
+    uint node_charge;  // what a flush costs, in rows
+    // A run skips local memory if it has no more rows than the first, of a node with no more than the second.
+    uint direct_rows, direct_node_rows;
 } Tuning;
+
+// A row that skips local memory costs as much as this many that do not.
+#define DIRECT_COST 4
+
+inline uint cost_of(uint2 segment, Tuning tuning) {
+    const uint rows = segment.y - segment.x;
+    return rows + min(tuning.node_charge, 16 + (DIRECT_COST - 1) * min(rows, tuning.node_charge));
+}
 
 // Sums `value` over the threads before this one; `scratch[0]` is left holding the sum over all.
 inline uint sum_before(local uint *scratch, uint value, uint active) {
@@ -27,8 +36,7 @@ inline uint sum_before(local uint *scratch, uint value, uint active) {
     return through - value;
 }
 
-inline void build_run(Source source, Run run, Tuning tuning, local uint *counters) {
-    const bool direct = source.strip.kind == DIRECT || run.end - run.first <= tuning.direct_rows;
+inline void build_run(Source source, Run run, bool direct, local uint *counters) {
     if (direct) add_directly(source, run);
     for (run.limb = 0; run.limb < (direct ? 0 : run.limbs); run.limb++) {
         for (uint i = get_local_id(0); i < (HESSIANS + LOCAL_BINS) / 4; i += THREADS) ((local uint4 *)counters)[i] = BIAS;
@@ -61,7 +69,7 @@ void histogram(global uint *board, Map map, Growth growth, Tuning tuning, global
             if (origin == ABSENT) continue;
             const uint2 segment = child_segment(board, map, growth, segments, counts, task, side);
             if (records) segments[task.node.left + side] = segment;
-            if (origin == BUILT) cost += segment.y - segment.x + tuning.node_charge;
+            if (origin == BUILT) cost += cost_of(segment, tuning);
         }
     }
     const uint before = sum_before(counters, cost, (map.task_count + each - 1) / each);
@@ -79,13 +87,14 @@ void histogram(global uint *board, Map map, Growth growth, Tuning tuning, global
         if (child.origin != BUILT) continue;
         const uint2 segment = child_segment(board, map, growth, segments, counts, task, entry % 2);
         const uint length = segment.y - segment.x, begins = start;
-        start += length + tuning.node_charge;
+        start += cost_of(segment, tuning);
 
+        // Rounding cannot lose a row, since both ranges at a boundary work it out alike.
         const bool whole = is_built_whole(task, growth, segments);
-        const uint rows_begin = begins + tuning.node_charge / 2;
-        const uint first = whole ? 0 : min(sub_sat(low, rows_begin), length);
-        const uint end = whole ? length : min(sub_sat(high, rows_begin), length);
-        if (whole ? begins < low : first == end) continue;
+        const float rows_per_cost = native_divide((float)length, (float)(start - begins));
+        const uint first = whole ? 0 : min((uint)(sub_sat(low, begins) * rows_per_cost), length);
+        const uint end = whole || high >= start ? length : min((uint)((high - begins) * rows_per_cost), length);
+        if (whole ? begins < low : first == end || start <= low) continue;
 
         Run run = {0, segment.x + first, segment.x + end, 0, (float2)(1, 1), 0, 1,
                    (global long *)histogram_of(pool, map, child.slot, plane)};
@@ -97,6 +106,7 @@ void histogram(global uint *board, Map map, Growth growth, Tuning tuning, global
         }
         if (whole) clear_strip(source, run);
         barrier(CLK_GLOBAL_MEM_FENCE);
-        build_run(source, run, tuning, counters);
+        const bool is_short = end - first <= tuning.direct_rows && length <= tuning.direct_node_rows;
+        build_run(source, run, is_short || source.strip.kind == DIRECT, counters);
     }
 }

@@ -7,6 +7,7 @@
 // LANES  the byte lanes in local memory: 16, or 32. A strip of one piece then fills them twice over.
 
 #define WIDE_LANES 8
+#define DIRECT_ROWS 4  // that a thread fetches at once
 #define HALVES (LANES / 16)
 
 typedef struct {
@@ -27,34 +28,30 @@ inline uint end_member(Source source) {
     return source.first_members[source.strip.used_lanes];
 }
 
-// Adds to the member's bin for this value of its lane, if the strip has that bin.
-inline void add_to_member(Source source, Run run, Member member, uint lane_value, long2 term) {
+// The member's bin, among all, for this value of its lane; NONE if the strip has no such bin.
+inline uint bin_for(Source source, Member member, uint lane_value) {
     const uint bin = (lane_value >> member.shift) & member.mask;
-    if (bin < member.bins && bin - source.strip.first < source.strip.length) {
-        add_sums(run.sums, member.first_bin + bin, term);
-    }
+    return bin < member.bins && bin - source.strip.first < source.strip.length ? member.first_bin + bin : NONE;
 }
 
-inline void add_cell(Source source, Run run, uint row, uint member_index, long2 term) {
-    const Member member = source.members[member_index];
+inline uint bin_in_row(Source source, Member member, uint row) {
     const uint byte = 16 * source.strip.piece + member.lane * (source.strip.kind == NARROW ? 1 : 2);
-    const uint word = source.symbols[(ulong)row * source.stride + byte / 4];
-    add_to_member(source, run, member, word >> (byte % 4 * 8), term);
+    return bin_for(source, member, source.symbols[(ulong)row * source.stride + byte / 4] >> (byte % 4 * 8));
 }
 
 // Adds the lanes `first..end` of a row that is too large for the counters.
 inline void add_outlier(Source source, Run run, uint row, uint first, uint end) {
     const long2 term = fixed_point(pair_at(run, row), run.factors);
     for (uint member = source.first_members[first]; member < source.first_members[end] && run.limb == 0; member++) {
-        add_cell(source, run, row, member, term);
+        add_sums(run.sums, bin_in_row(source, source.members[member], row), term);
     }
 }
 
-inline void drain_lane(Source source, Run run, local uint *counter, uint lane, uint lane_value) {
-    const long2 term = (long2)(drain(run, counter), drain(run, counter + HESSIANS));
+inline void drain_lane(Source source, Run run, local uint *counter, uint alarm, uint lane, uint lane_value) {
+    const long2 term = drain(run, counter, alarm);
     if (term.x == 0 && term.y == 0) return;
     for (uint member = source.first_members[lane]; member < source.first_members[lane + 1]; member++) {
-        add_to_member(source, run, source.members[member], lane_value, term);
+        add_sums(run.sums, bin_for(source, source.members[member], lane_value), term);
     }
 }
 
@@ -68,20 +65,31 @@ inline void clear_strip(Source source, Run run) {
     }
 }
 
+// Two neighbouring threads add a cell's gradient and hessian, which makes one request to memory.
 inline void add_directly(Source source, Run run) {
     const uint first = source.first_members[0], members = end_member(source) - first;
-    const uint across = min(members, (uint)THREADS), down = THREADS / across;
-    if (get_local_id(0) >= across * down) return;
-    for (uint place = run.first + get_local_id(0) / across; place < run.end; place += down) {
-        const uint row = row_at(run, place);
-        const long2 term = fixed_point(pair_at(run, row), run.factors);
-        for (uint member = get_local_id(0) % across; member < members; member += across) {
-            add_cell(source, run, row, first + member, term);
+    const uint across = min(members, THREADS / 2u), down = THREADS / 2 / across;
+    const uint couple = get_local_id(0) / 2, component = get_local_id(0) % 2;
+    for (uint index = couple % across; index < members && couple < across * down; index += across) {
+        const Member member = source.members[first + index];
+        for (uint place = run.first + couple / across; place < run.end; place += DIRECT_ROWS * down) {
+            uint rows[DIRECT_ROWS], bins[DIRECT_ROWS];
+            float2 pairs[DIRECT_ROWS];
+#pragma unroll
+            for (uint i = 0; i < DIRECT_ROWS; i++) rows[i] = row_at(run, min(place + i * down, run.end - 1));
+#pragma unroll
+            for (uint i = 0; i < DIRECT_ROWS; i++) bins[i] = bin_in_row(source, member, rows[i]), pairs[i] = pair_at(run, rows[i]);
+#pragma unroll
+            for (uint i = 0; i < DIRECT_ROWS; i++) {
+                if (place + i * down >= run.end || bins[i] == NONE) continue;
+                const long2 term = fixed_point(pairs[i], run.factors);
+                add64(run.sums + 2 * (ulong)bins[i] + component, component ? term.y : term.x);
+            }
         }
     }
 }
 
-inline void count_narrow(Source source, Run run, local uint *counters, uint row, uint4 piece, float2 pair) {
+inline void count_narrow(Source source, Run run, local uint *counters, uint alarm, uint row, uint4 piece, float2 pair) {
     const uint half_index = get_local_id(0) % HALVES, turn = get_local_id(0) / HALVES;
     const uint first_lane = source.strip.pieces == 2 ? 16 * half_index : 0;
     int2 limb;
@@ -103,17 +111,17 @@ inline void count_narrow(Source source, Run run, local uint *counters, uint row,
 #pragma unroll
         for (uint byte = 0; byte < 4; byte++) seen[word] |= count(COUNTER(word, byte), limb);
     }
-    if ((int)(seen[0] | seen[1] | seen[2] | seen[3]) >= 0) return;
+    if (!((seen[0] | seen[1] | seen[2] | seen[3]) & alarm)) return;
 #pragma unroll
     for (uint word = 0; word < 4; word++) {
 #pragma unroll 1
-        for (uint byte = 0; byte < 4 && (int)seen[word] < 0; byte++) {
-            drain_lane(source, run, COUNTER(word, byte), first_lane + LANE(word, byte), SYMBOL(word, byte));
+        for (uint byte = 0; byte < 4 && (seen[word] & alarm); byte++) {
+            drain_lane(source, run, COUNTER(word, byte), alarm, first_lane + LANE(word, byte), SYMBOL(word, byte));
         }
     }
 }
 
-inline void count_wide(Source source, Run run, local uint *counters, uint row, uint4 piece, float2 pair) {
+inline void count_wide(Source source, Run run, local uint *counters, uint alarm, uint row, uint4 piece, float2 pair) {
     int2 limb;
     if (!limb_of(run, pair, &limb)) {
         add_outlier(source, run, row, 0, WIDE_LANES);
@@ -125,17 +133,17 @@ inline void count_wide(Source source, Run run, local uint *counters, uint row, u
         const uint symbol = (ushort)((lane < 4 ? halves.x : halves.y) >> (lane % 4 * 16));
         if (symbol - source.strip.first >= source.strip.length || lane >= source.strip.used_lanes) continue;
         local uint *counter = counters + (symbol - source.strip.first) * WIDE_LANES + lane;
-        if ((int)count(counter, limb) < 0) drain_lane(source, run, counter, lane, symbol);
+        if (count(counter, limb) & alarm) drain_lane(source, run, counter, alarm, lane, symbol);
     }
 }
 
 // The next row's data and the number of the one after it are fetched while a row is counted.
-#define FOR_EACH_ROW(count_row, across)                                                                   \
-    const uint down = THREADS / (across);                                                                 \
+#define FOR_EACH_ROW(count_row, threads, across)                                                          \
+    const uint down = (threads) / (across);                                                               \
     global const uint4 *restrict pieces =                                                                 \
         (global const uint4 *)source.symbols + source.strip.piece + get_local_id(0) % (across);           \
     uint place = run.first + get_local_id(0) / (across);                                                  \
-    if (place >= run.end) return;                                                                         \
+    if (place >= run.end || get_local_id(0) >= (threads)) return;                                         \
     uint row = row_at(run, place), next_row = row_at(run, min(place + down, run.end - 1));                \
     uint4 piece = pieces[(ulong)row * (source.stride / 4)];                                               \
     float2 pair = pair_at(run, row);                                                                      \
@@ -143,15 +151,15 @@ inline void count_wide(Source source, Run run, local uint *counters, uint row, u
         const uint4 next_piece = pieces[(ulong)next_row * (source.stride / 4)];                           \
         const float2 next_pair = pair_at(run, next_row);                                                  \
         const uint later_row = row_at(run, min(place + 2 * down, run.end - 1));                           \
-        count_row(source, run, counters, row, piece, pair);                                               \
+        count_row(source, run, counters, alarm_at(place), row, piece, pair);                              \
         row = next_row, next_row = later_row, piece = next_piece, pair = next_pair;                       \
     }
 
 inline void count_rows(Source source, Run run, local uint *counters) {
     if (source.strip.kind == NARROW) {
-        FOR_EACH_ROW(count_narrow, source.strip.pieces)
+        FOR_EACH_ROW(count_narrow, THREADS, source.strip.pieces)
     } else {
-        FOR_EACH_ROW(count_wide, 1)
+        FOR_EACH_ROW(count_wide, ADDERS, 1)
     }
 }
 

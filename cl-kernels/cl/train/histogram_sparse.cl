@@ -22,7 +22,8 @@ inline void clear_strip(Source source, Run run) {
 
 // With no counters, adds every entry straight to global memory.
 inline void count_rows(Source source, Run run, local uint *counters) {
-    for (uint place = run.first + get_local_id(0) / ROW_THREADS; place < run.end; place += THREADS / ROW_THREADS) {
+    if (get_local_id(0) >= ADDERS) return;
+    for (uint place = run.first + get_local_id(0) / ROW_THREADS; place < run.end; place += ADDERS / ROW_THREADS) {
         const uint row = row_at(run, place);
         const float2 pair = pair_at(run, row);
         int2 limb;
@@ -35,8 +36,8 @@ inline void count_rows(Source source, Run run, local uint *counters) {
             if (inside >= source.strip.length) continue;
             if (!counted) {
                 add_sums(run.sums, bin, term);
-            } else if ((int)count(counters + inside, limb) < 0) {
-                add_sums(run.sums, bin, (long2)(drain(run, counters + inside), drain(run, counters + HESSIANS + inside)));
+            } else if (count(counters + inside, limb) & alarm_at(place)) {
+                add_sums(run.sums, bin, drain(run, counters + inside, alarm_at(place)));
             }
         }
     }

@@ -40,7 +40,8 @@ impl Map {
             tree_rules: draft.put(&grove.trees),
             root_counts: draft.zeros::<u32>(grove.trees.len()),
             bounds: NONE,
-            report_words: (words_in::<Choice>(1) + sums + cuts.category_words()).next_multiple_of(ALIGNMENT) as u32,
+            report_words: (words_in::<Choice>(1) + sums + cuts.category_words()).next_multiple_of(ALIGNMENT)
+                as u32,
             width: grove.width as u32,
             planes: grove.planes() as u32,
             total_bins: cuts.total_bins() as u32,

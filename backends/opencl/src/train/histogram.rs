@@ -17,6 +17,7 @@ struct Tuning {
     limbs: u32,
     node_charge: u32,
     direct_rows: u32,
+    direct_node_rows: u32,
 }
 
 /// How one step's histograms are shared out.
@@ -34,41 +35,54 @@ pub struct Histogram {
     first_members: Buffer<u32>,
     members: Buffer<Member>,
     all_local: bool,
+    /// Of any feature that a split can use.
+    fewest_bins: usize,
 }
 
 impl Histogram {
     pub fn new(rows: &Rows) -> Result<Self> {
-        let strips = Strips::of(&rows.page.cuts, &rows.page.layout, &rows.shape);
+        let cuts = &rows.page.cuts;
+        let strips = Strips::of(cuts, &rows.page.layout, &rows.shape);
         Ok(Self {
             kernel: rows.program.kernel("histogram")?,
             strips: rows.queue().buffer_from(&strips.strips)?,
             first_members: rows.queue().buffer_from(&strips.first_members)?,
             members: rows.queue().buffer_from(&strips.members)?,
             all_local: strips.are_local(),
+            fewest_bins: (0..cuts.features())
+                .map(|feature| cuts.bins(feature).len())
+                .filter(|&bins| bins > 0)
+                .min()
+                .unwrap_or(1),
         })
     }
 
     /// Plans a step of `tasks` tasks, which builds about `share` of each tree's rows.
     pub fn plan(&self, rows: &Rows, grove: &Grove, tasks: usize, share: f32) -> Plan {
-        let (node_charge, direct_rows) = (knob("charge", 512), knob("direct", 96));
-        let cost = ((grove.trees.len() * rows.page.rows) as f32 * share) as usize + tasks * node_charge;
+        let (node_charge, direct_rows) = (knob("charge", 512), knob("direct", 128));
+        let cost = ((grove.trees.len() * rows.page.rows) as f32 * share) as usize + tasks * 16;
 
         // The fewest waves of work-groups that leave little of the last one empty.
         let (across, at_once) = (self.strips.len() * grove.planes(), rows.shape.histogram_groups);
         let first = knob("waves", 1);
         let waves = (first..8).find(|waves| 10 * (waves * at_once % across) <= waves * at_once).unwrap_or(8);
-        let ranges = (waves * at_once / across).min(cost / knob("mincost", 1024)).max(1);
+        let ranges = (waves * at_once / across).min(cost / knob("mincost", 32)).max(1);
 
         let growth = Growth {
             page: rows.page_shape(),
             first_output: grove.first_output as u32,
             listed_roots: (grove.sampled || grove.planes() > grove.width).into(),
-            whole_rows: if self.all_local { (cost / ranges * knob("whole", 50) / 100) as u32 } else { 0 },
+            whole_rows: if self.all_local && cost / ranges > 2 * node_charge {
+                (cost / ranges * knob("whole", 50) / 100) as u32
+            } else {
+                0
+            },
         };
         let tuning = Tuning {
             limbs: 1 + u32::from(grove.wide),
             node_charge: node_charge as u32,
             direct_rows: direct_rows as u32,
+            direct_node_rows: (knob("crowd", 128) * self.fewest_bins) as u32,
         };
         Plan { growth, ranges, tuning }
     }
@@ -91,6 +105,10 @@ impl Histogram {
             &partition.counts,
             work.pool,
         );
-        rows.queue().launch(&mut self.kernel, Grid { groups, threads: rows.shape.histogram_threads }, arguments)
+        rows.queue().launch(
+            &mut self.kernel,
+            Grid { groups, threads: rows.shape.histogram_threads },
+            arguments,
+        )
     }
 }

@@ -11,14 +11,29 @@ use super::workshop::{BUILT_SHARE, Workshop};
 use crate::runtime::Buffer;
 
 /// As [`clboost_core::backend::Shard::grow_levels`].
-pub fn grow(rows: &mut Rows, shop: &mut Workshop, board: &mut Buffer<u32>, levels: &Levels) -> Result<(Vec<Sums>, Found)> {
+pub fn grow(
+    rows: &mut Rows,
+    shop: &mut Workshop,
+    board: &mut Buffer<u32>,
+    levels: &Levels,
+) -> Result<(Vec<Sums>, Found)> {
     let (grove, cuts) = (shop.grove.clone(), rows.page.cuts.clone());
     let (trees, planes) = (grove.trees.len(), grove.planes());
     let mask_words = cuts.features().div_ceil(32);
-    let first_mask = |depth: usize| if levels.masks.is_empty() { NONE } else { (depth * trees * mask_words) as u32 };
+    let first_mask =
+        |depth: usize| if levels.masks.is_empty() { NONE } else { (depth * trees * mask_words) as u32 };
     let root_task = |tree: u32| {
-        let root = Child { origin: Origin::BUILT, slot: tree, mask: first_mask(0).saturating_add(tree * mask_words as u32) };
-        Task { tree, parent: NONE, node: BinNode::leaf(tree), children: [root, Child { origin: Origin::ABSENT, ..root }] }
+        let root = Child {
+            origin: Origin::BUILT,
+            slot: tree,
+            mask: first_mask(0).saturating_add(tree * mask_words as u32),
+        };
+        Task {
+            tree,
+            parent: NONE,
+            node: BinNode::leaf(tree),
+            children: [root, Child { origin: Origin::ABSENT, ..root }],
+        }
     };
     let root = |tree: u32| BinTree { root: tree, output: grove.first_output as u32 + tree };
 
@@ -39,7 +54,12 @@ pub fn grow(rows: &mut Rows, shop: &mut Workshop, board: &mut Buffer<u32>, level
     draft.post(rows.queue(), board)?;
 
     for depth in 0..levels.depth {
-        let plan = shop.histogram.plan(rows, &grove, map.task_count as usize, if depth == 0 { 1.0 } else { BUILT_SHARE });
+        let plan = shop.histogram.plan(
+            rows,
+            &grove,
+            map.task_count as usize,
+            if depth == 0 { 1.0 } else { BUILT_SHARE },
+        );
         if depth == 0 {
             shop.plant(rows, board, map, plan)?;
         }
@@ -66,12 +86,14 @@ pub fn grow(rows: &mut Rows, shop: &mut Workshop, board: &mut Buffer<u32>, level
     // The host makes its trees while the device adds their leaves.
     let mut pending = rows.queue().read_later(board, results)?;
     if levels.update_margins {
-        let forest = Forest { trees: roots, tree_count: trees as u32, nodes, categories: 0, values, width: 1 };
+        let forest =
+            Forest { trees: roots, tree_count: trees as u32, nodes, categories: 0, values, width: 1 };
         rows.score(board, forest, Some(&shop.partition.positions))?;
         rows.queue().flush()?;
     }
     let (totals, reports) = pending.wait()?.split_at(words_in::<Sums>(2 * trees * planes));
     let reports = reports.chunks(map.report_words as usize).enumerate();
-    let of_nodes = reports.filter(|(entry, _)| entry % 2 == 0 || *entry >= 2 * trees).map(|(_, report)| report);
+    let of_nodes =
+        reports.filter(|(entry, _)| entry % 2 == 0 || *entry >= 2 * trees).map(|(_, report)| report);
     Ok((map.root_sums(totals), map.found(of_nodes, &cuts)))
 }

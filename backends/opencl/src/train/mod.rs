@@ -37,7 +37,13 @@ impl Training for OpenCl {
             return Err(Error::device(self.id(), "train", "the rows belong to another backend"));
         };
         let rows = Rows::new(page, scores)?;
-        Ok(Box::new(DeviceShard { board: self.buffer(0)?, map: bytemuck::Zeroable::zeroed(), steps_start: 0, shop: None, rows }))
+        Ok(Box::new(DeviceShard {
+            board: self.buffer(0)?,
+            map: bytemuck::Zeroable::zeroed(),
+            steps_start: 0,
+            shop: None,
+            rows,
+        }))
     }
 }
 
@@ -61,7 +67,8 @@ impl DeviceShard {
     fn built(&self, step: &Step) -> Vec<std::ops::Range<usize>> {
         let cells = self.map.planes as usize * self.map.total_bins as usize;
         let children = step.tasks.iter().flat_map(|task| task.children);
-        let slots: Vec<_> = children.filter(|child| child.origin == Origin::BUILT).map(|child| child.slot as usize).collect();
+        let slots: Vec<_> =
+            children.filter(|child| child.origin == Origin::BUILT).map(|child| child.slot as usize).collect();
         slots.chunk_by(|a, b| a + 1 == *b).map(|run| run[0] * cells..(run[0] + run.len()) * cells).collect()
     }
 }
@@ -126,7 +133,8 @@ impl Shard for DeviceShard {
         draft.post(rows.queue(), &mut self.board)?;
 
         // Roots have no partition to clear their slots.
-        let (uncleared, share) = if batches.is_empty() { (self.built(step), 1.0) } else { (Vec::new(), BUILT_SHARE) };
+        let (uncleared, share) =
+            if batches.is_empty() { (self.built(step), 1.0) } else { (Vec::new(), BUILT_SHARE) };
         let shop = planted(&mut self.shop, rows)?;
         uncleared.into_iter().try_for_each(|cells| rows.queue().zero(&shop.pool, cells))?;
         let plan = shop.histogram.plan(rows, &shop.grove, step.tasks.len(), share);
@@ -147,13 +155,16 @@ impl Shard for DeviceShard {
     fn write_built(&mut self, step: &Step, mut histograms: &[Sums]) -> Result<()> {
         let (runs, queue) = (self.built(step), self.rows.queue());
         let pool = &planted(&mut self.shop, &self.rows)?.pool;
-        runs.into_iter().try_for_each(|run| queue.write(pool, run.start, histograms.split_off(..run.len()).unwrap_or_default()))
+        runs.into_iter().try_for_each(|run| {
+            queue.write(pool, run.start, histograms.split_off(..run.len()).unwrap_or_default())
+        })
     }
 
     fn search(&mut self, step: &Step) -> Result<Found> {
         planted(&mut self.shop, &self.rows)?.search(&self.rows, &self.board, self.map, None)?;
         let first = self.map.reports as usize;
-        let reports = self.rows.queue().read_vec(&self.board, first..first + self.map.reports_of(step.tasks.len()))?;
+        let reports =
+            self.rows.queue().read_vec(&self.board, first..first + self.map.reports_of(step.tasks.len()))?;
         Ok(self.map.found(reports.chunks(self.map.report_words as usize), &self.rows.page.cuts))
     }
 

@@ -102,7 +102,8 @@ impl Partition {
         let grid = Grid { groups: [Self::groups(rows, work, trees), trees, 1], threads: THREADS };
         let (gradients, nodes) = (&rows.scores.gradients, self.counts.len() as u32);
         let Work { board, map, growth, pool } = *work;
-        let arguments = (board, map, growth, gradients, &self.positions, &self.lists, &self.counts, nodes, pool);
+        let arguments =
+            (board, map, growth, gradients, &self.positions, &self.lists, &self.counts, nodes, pool);
         rows.queue().launch(&mut self.plant, grid, arguments)
     }
 
@@ -113,8 +114,20 @@ impl Partition {
         let Work { board, map, growth, pool } = *work;
         let (symbols, offsets) = (&rows.page.symbols, rows.page.offsets.as_ref());
         let Self { positions, lists, segments, counts, split, .. } = self;
-        let arguments =
-            (board, map, growth, batch, &rows.features, symbols, offsets, &*positions, &*lists, &*segments, &*counts, pool);
+        let arguments = (
+            board,
+            map,
+            growth,
+            batch,
+            &rows.features,
+            symbols,
+            offsets,
+            &*positions,
+            &*lists,
+            &*segments,
+            &*counts,
+            pool,
+        );
         rows.queue().launch(split, grid, arguments)
     }
 
@@ -122,7 +135,9 @@ impl Partition {
     fn groups(rows: &Rows, work: &Work<'_>, trees: usize) -> usize {
         let cells = work.map.task_count as usize * work.map.planes as usize * work.map.total_bins as usize;
         let items = rows.page.rows.max(cells / trees);
-        items.div_ceil(THREADS * rows.shape.partition_rows).clamp(1, rows.shape.streaming_groups.div_ceil(trees))
+        items
+            .div_ceil(THREADS * rows.shape.partition_rows)
+            .clamp(1, rows.shape.streaming_groups.div_ceil(trees))
     }
 }
 

@@ -49,7 +49,15 @@ impl Rows {
         let shape = Shape::of(scores.queue.device().capabilities());
         let features = scores.queue.buffer_from(&features(&page.cuts, &page.layout, &[]))?;
         let program = build(&scores.queue, &page.layout, &shape, 2)?;
-        Ok(Self { score: program.kernel("score")?, page, scores, shape, features, program, position_bytes: 2 })
+        Ok(Self {
+            score: program.kernel("score")?,
+            page,
+            scores,
+            shape,
+            features,
+            program,
+            position_bytes: 2,
+        })
     }
 
     pub fn queue(&self) -> &Queue {
@@ -74,10 +82,23 @@ impl Rows {
     }
 
     /// Adds the leaves of a forest on the board to the margins, going on from `positions` if given.
-    pub fn score(&mut self, board: &Buffer<u32>, forest: Forest, positions: Option<&Buffer<u16>>) -> Result<()> {
+    pub fn score(
+        &mut self,
+        board: &Buffer<u32>,
+        forest: Forest,
+        positions: Option<&Buffer<u16>>,
+    ) -> Result<()> {
         let (page, shape) = (&self.page, self.page_shape());
-        let arguments =
-            (board, forest, shape, &self.features, &page.symbols, page.offsets.as_ref(), positions, &self.scores.margins);
+        let arguments = (
+            board,
+            forest,
+            shape,
+            &self.features,
+            &page.symbols,
+            page.offsets.as_ref(),
+            positions,
+            &self.scores.margins,
+        );
         self.scores.queue.launch(&mut self.score, Grid::covering(page.rows, THREADS), arguments)
     }
 }

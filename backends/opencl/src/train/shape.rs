@@ -10,7 +10,10 @@ pub fn knob(name: &str, default: usize) -> usize {
     static SET: OnceLock<Vec<(String, usize)>> = OnceLock::new();
     let set = SET.get_or_init(|| {
         let all = std::env::var("KNOBS").unwrap_or_default();
-        all.split(',').filter_map(|pair| pair.split_once('=')).map(|(k, v)| (k.into(), v.parse().unwrap())).collect()
+        all.split(',')
+            .filter_map(|pair| pair.split_once('='))
+            .map(|(k, v)| (k.into(), v.parse().unwrap()))
+            .collect()
     });
     set.iter().find(|(key, _)| key == name).map_or(default, |pair| pair.1)
 }

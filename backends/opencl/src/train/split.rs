@@ -53,8 +53,14 @@ impl Search {
     pub fn new(rows: &Rows, grove: &Grove) -> Result<Self> {
         let (device, cuts) = (rows.queue().device(), &rows.page.cuts);
         let formulas = formulas(grove.form);
-        let sources =
-            [source::BOARD, &formulas, source::SEARCH, source::SPLIT_NUMBERS, source::SPLIT_CATEGORIES, source::CHOOSE];
+        let sources = [
+            source::BOARD,
+            &formulas,
+            source::SEARCH,
+            source::SPLIT_NUMBERS,
+            source::SPLIT_CATEGORIES,
+            source::CHOOSE,
+        ];
         let program = device.program(&sources, &[("WIDTH", grove.width), ("PLANES", grove.planes())])?;
         let all = 0..cuts.features() as u32;
         let categorical: Vec<_> = all.filter(|&feature| cuts.is_categorical(feature as usize)).collect();
@@ -69,7 +75,13 @@ impl Search {
     }
 
     /// Writes the report of each of the map's entries, and the next level if there is a place for one.
-    pub fn run(&mut self, rows: &Rows, grove: &Grove, (board, map, pool): (&Buffer<u32>, Map, &Buffer<Sums>), next: Option<NextLevel>) -> Result<()> {
+    pub fn run(
+        &mut self,
+        rows: &Rows,
+        grove: &Grove,
+        (board, map, pool): (&Buffer<u32>, Map, &Buffer<Sums>),
+        next: Option<NextLevel>,
+    ) -> Result<()> {
         let (queue, features, ends) = (rows.queue(), &rows.features, 2 * self.categorical.len());
         let (tasks, entries) = (map.task_count as usize, 2 * map.task_count as usize);
         if self.candidates.len() < entries * (features.len() + ends) {
@@ -83,12 +95,17 @@ impl Search {
             max_cat_to_onehot: grove.max_cat_to_onehot,
             max_cat_threshold: grove.max_cat_threshold,
         };
-        let (candidates, next) = (&self.candidates, next.unwrap_or(NextLevel { tasks: NONE, ..Zeroable::zeroed() }));
+        let (candidates, next) =
+            (&self.candidates, next.unwrap_or(NextLevel { tasks: NONE, ..Zeroable::zeroed() }));
 
         let grid = Grid { groups: [features.len(), tasks, 1], threads: 64 };
         queue.launch(&mut self.numbers, grid, (board, map, settings, features, pool, candidates))?;
         let grid = Grid { groups: [ends, entries, 1], threads: THREADS };
-        queue.launch(&mut self.categories, grid, (board, map, settings, features, &self.categorical, pool, candidates))?;
+        queue.launch(
+            &mut self.categories,
+            grid,
+            (board, map, settings, features, &self.categorical, pool, candidates),
+        )?;
         let grid = Grid::linear(entries, THREADS);
         queue.launch(&mut self.choose, grid, (board, map, settings, next, features, pool, candidates))
     }
@@ -98,15 +115,22 @@ impl Search {
 fn formulas(form: Form) -> String {
     let of = |expressions: [&str; 2]| expressions.map(Symbol::of);
     let pair = || of(["pair.x", "pair.y"]);
-    let penalty =
-        || Penalty { lambda: Symbol::of("penalty.x"), alpha: Symbol::of("penalty.y"), bounds: of(["penalty.z", "penalty.w"]) };
+    let penalty = || Penalty {
+        lambda: Symbol::of("penalty.x"),
+        alpha: Symbol::of("penalty.y"),
+        bounds: of(["penalty.z", "penalty.w"]),
+    };
     [
         print_function("inline float children_gain(float4 sides, float4 penalty, float direction)", || {
             let sides = [of(["sides.x", "sides.y"]), of(["sides.z", "sides.w"])];
             [gain::children_gain(form, sides, penalty(), Symbol::of("direction"))]
         }),
-        print_function("inline float leaf_gain(float2 pair, float4 penalty)", || [gain::leaf_gain(form, pair(), penalty())]),
-        print_function("inline float leaf_weight(float2 pair, float4 penalty)", || [gain::weight(pair(), penalty())]),
+        print_function("inline float leaf_gain(float2 pair, float4 penalty)", || {
+            [gain::leaf_gain(form, pair(), penalty())]
+        }),
+        print_function("inline float leaf_weight(float2 pair, float4 penalty)", || {
+            [gain::weight(pair(), penalty())]
+        }),
         print_function("inline float leaf_value(float weight, float2 pair)", || {
             [gain::leaf_value(Symbol::of("weight"), pair())]
         }),

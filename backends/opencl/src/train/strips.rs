@@ -103,21 +103,28 @@ impl Strips {
         }
         let (narrow, wide) = by_byte.split_at(layout.wide_start());
         for (index, lanes) in narrow.chunks(shape.lanes).enumerate() {
-            let (piece, pieces) = ((index * shape.lanes / PIECE_BYTES) as u32, (lanes.len() / PIECE_BYTES) as u32);
+            let (piece, pieces) =
+                ((index * shape.lanes / PIECE_BYTES) as u32, (lanes.len() / PIECE_BYTES) as u32);
             let strip = self.add_lanes(lanes.iter(), cuts, layout);
             self.strips.push(Strip { kind: NARROW, piece, pieces, length: 256, ..strip });
         }
         for (index, bytes) in wide.chunks(PIECE_BYTES).enumerate() {
             let strip = self.add_lanes(bytes.iter().step_by(2), cuts, layout);
             let (piece, used) = (narrow.len() / PIECE_BYTES + index, bytes.iter().flatten());
-            let strip = Strip { piece: piece as u32, pieces: 1, used_lanes: used.clone().count() as u32, ..strip };
+            let strip =
+                Strip { piece: piece as u32, pieces: 1, used_lanes: used.clone().count() as u32, ..strip };
             let bins = used.map(|&feature| cuts.bins(feature).len()).max().unwrap_or(0);
             self.add_windows(strip, bins, shape.local_bins() / LANES_PER_PIECE[1], MOST_DENSE_WINDOWS);
         }
     }
 
     /// Lists the features of each of these lanes, and returns a strip that points at them.
-    fn add_lanes<'a>(&mut self, lanes: impl Iterator<Item = &'a Vec<usize>>, cuts: &Cuts, layout: &DenseLayout) -> Strip {
+    fn add_lanes<'a>(
+        &mut self,
+        lanes: impl Iterator<Item = &'a Vec<usize>>,
+        cuts: &Cuts,
+        layout: &DenseLayout,
+    ) -> Strip {
         let start = self.first_members.len();
         for (lane, features) in lanes.enumerate() {
             self.first_members.push(self.members.len() as u32);
@@ -141,7 +148,12 @@ impl Strips {
         }
         // There is always a strip, since the histogram kernel also records the segments.
         for first in (0..bins.max(1)).step_by(window) {
-            self.strips.push(Strip { kind: WIDE, first: first as u32, length: window.min(bins - first) as u32, ..strip });
+            self.strips.push(Strip {
+                kind: WIDE,
+                first: first as u32,
+                length: window.min(bins - first) as u32,
+                ..strip
+            });
         }
     }
 }

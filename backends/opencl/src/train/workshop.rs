@@ -41,7 +41,9 @@ impl Workshop {
 
     fn suits(&self, grove: &Grove) -> bool {
         let own = &self.grove;
-        let sizes = |grove: &Grove| (grove.form, grove.width, grove.planes(), grove.trees.len(), grove.slots, grove.max_nodes);
+        let sizes = |grove: &Grove| {
+            (grove.form, grove.width, grove.planes(), grove.trees.len(), grove.slots, grove.max_nodes)
+        };
         sizes(own) == sizes(grove) && own.directions == grove.directions
     }
 
@@ -66,7 +68,13 @@ impl Workshop {
     }
 
     /// Writes the reports of the map's tasks.
-    pub fn search(&mut self, rows: &Rows, board: &Buffer<u32>, map: Map, next: Option<NextLevel>) -> Result<()> {
+    pub fn search(
+        &mut self,
+        rows: &Rows,
+        board: &Buffer<u32>,
+        map: Map,
+        next: Option<NextLevel>,
+    ) -> Result<()> {
         self.search.run(rows, &self.grove, (board, map, &self.pool), next)
     }
 }

@@ -123,7 +123,8 @@ impl Grower<'_> {
 
     /// The slots with which a tree seldom has to drop a histogram.
     fn slots_per_tree(&self) -> usize {
-        let by_leaves = if self.params.max_leaves > 0 { self.params.max_leaves as usize } else { MAX_SLOTS };
+        let by_leaves =
+            if self.params.max_leaves > 0 { self.params.max_leaves as usize * 3 / 2 } else { MAX_SLOTS };
         (self.nodes_per_tree() / 4).min(by_leaves).clamp(2, MAX_SLOTS)
     }
 

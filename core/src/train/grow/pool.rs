@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use super::{NodeId, Slot};
 
-/// A bounded set of slots. When it runs out, the oldest waiting node loses its histogram, and its
-/// children are then both built from their rows.
+/// A bounded set of slots. When it runs out, the waiting node with the least gain loses its histogram,
+/// and its children are then both built from their rows.
 pub(super) struct Pool {
     capacity: usize,
     /// Slots from this one on have never been used.
     untouched: Slot,
     free: Vec<Slot>,
-    held: BTreeMap<NodeId, Slot>,
+    held: BTreeMap<(u32, NodeId), Slot>,
 }
 
 impl Pool {
@@ -31,13 +31,13 @@ impl Pool {
     }
 
     /// Keeps a node's histogram for when it is split.
-    pub fn hold(&mut self, node: NodeId, slot: Slot) {
-        self.held.insert(node, slot);
+    pub fn hold(&mut self, node: NodeId, gain: f32, slot: Slot) {
+        self.held.insert((gain.to_bits(), node), slot);
     }
 
     /// Takes out the node's histogram, if it still has one.
-    pub fn take(&mut self, node: NodeId) -> Option<Slot> {
-        self.held.remove(&node)
+    pub fn take(&mut self, node: NodeId, gain: f32) -> Option<Slot> {
+        self.held.remove(&(gain.to_bits(), node))
     }
 
     pub fn release(&mut self, slot: Slot) {

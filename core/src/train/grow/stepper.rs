@@ -67,11 +67,11 @@ impl<'a, 'n> Stepper<'a, 'n> {
             }
             let node = step.tasks[entry / 2].node.left + entry as NodeId % 2;
             self.nursery.consider(node, &found, entry);
-            if self.nursery.bud(node).offer.is_none() {
+            let Some(offer) = self.nursery.bud(node).offer else {
                 self.pool.release(child.slot);
                 continue;
-            }
-            self.pool.hold(node, child.slot);
+            };
+            self.pool.hold(node, offer.gain, child.slot);
             if self.params.max_leaves == 0 {
                 self.open.push(node);
             }
@@ -98,10 +98,12 @@ impl<'a, 'n> Stepper<'a, 'n> {
     }
 
     fn split(&mut self, batch: &[NodeId]) -> Step {
-        let slots: Vec<_> = batch.iter().map(|&node| self.pool.take(node)).collect();
+        // All of the batch's histograms leave the pool before any new slot can push one out.
+        let offers = batch.iter().filter_map(|&node| Some((node, self.nursery.bud(node).offer?)));
+        let taken: Vec<_> =
+            offers.map(|(node, offer)| (node, offer, self.pool.take(node, offer.gain))).collect();
         let mut step = Step::default();
-        for (&node, slot) in batch.iter().zip(slots) {
-            let Some(offer) = self.nursery.bud(node).offer else { continue };
+        for (node, offer, slot) in taken {
             let left = self.nursery.split(node, &offer);
             self.nodes_grown[self.nursery.bud(node).tree] += 2;
             if let Some(children) = self.place_children(left, slot) {

@@ -38,8 +38,10 @@ impl Model {
 
         // A metric takes a few nanoseconds for each value, which is about what uploading it takes.
         let values = (data.rows() * self.outputs() * metrics.len()) as f64;
-        let backends = device.backends(Work { core_seconds: values * 5e-9, gpu_seconds: 1e-3 + values * 1e-9 })?;
-        let mut team = Team::of(backends[0].scores(&Truth::new(data.targets(), 0..data.rows(), 0, self.outputs())?)?);
+        let backends =
+            device.backends(Work { core_seconds: values * 5e-9, gpu_seconds: 1e-3 + values * 1e-9 })?;
+        let mut team =
+            Team::of(backends[0].scores(&Truth::new(data.targets(), 0..data.rows(), 0, self.outputs())?)?);
         metrics.iter().try_for_each(|metric| subject.check(&mut team, metric))?;
         let options = PredictOptions { kind, ..PredictOptions::default() };
         team.lead().set_margins(&self.predictor(device)?.predict_data(data, &options)?)?;
