@@ -13,6 +13,9 @@ pub const BLOCK: usize = 512;
 /// Fewer values than this, some 20 µs of work, are not worth waking a thread for.
 const LEAST_TASK: usize = 16_384;
 
+/// A task has tables for each output, which fewer rows than this would not pay for.
+const LEAST_ROWS: usize = 1024;
+
 /// The tasks for each thread, so that one that starts late does not hold up the rest.
 const TASKS_PER_THREAD: usize = 4;
 
@@ -24,8 +27,11 @@ pub fn pieces(rows: Range<usize>, size: usize) -> impl Iterator<Item = Range<usi
 /// The rows of each task, where a row has `width` values.
 pub fn tasks(cpu: &Cpu, rows: usize, width: usize) -> Vec<Range<usize>> {
     let threads = cpu.pool().current_num_threads();
-    let count =
-        if threads == 1 { 1 } else { (rows * width / LEAST_TASK).clamp(1, threads * TASKS_PER_THREAD) };
+    let count = if threads == 1 {
+        1
+    } else {
+        (rows / (LEAST_TASK / width).max(LEAST_ROWS)).clamp(1, threads * TASKS_PER_THREAD)
+    };
     pieces(0..rows, rows.div_ceil(count).max(1).next_multiple_of(64)).collect()
 }
 

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use clboost_core::Result;
 use clboost_core::backend::{Scores, Scoring};
 use clboost_core::forest::Transform;
 use clboost_core::math::ExactSum;
 use clboost_core::train::Exponents;
 use clboost_core::train::scoring::{Magnitudes, Order, Pass, Sample, Shape, Truth, Walk, transpose};
+use clboost_core::{Error, Result};
 
 use crate::Cpu;
 
@@ -43,9 +43,12 @@ pub(crate) struct CpuScores {
 
 impl Scoring for Cpu {
     fn scores(&self, truth: &Truth<'_>) -> Result<Box<dyn Scores>> {
+        let Shape { rows, outputs, .. } = truth.shape;
+        let refuse =
+            |()| Error::Limit(format!("there is no memory for {outputs} margins in each of {rows} rows"));
         Ok(Box::new(CpuScores {
             shape: truth.shape.clone(),
-            margins: vec![0.0; truth.shape.rows * truth.shape.outputs],
+            margins: bytemuck::try_zeroed_vec(rows * outputs).map_err(refuse)?,
             gradients: Vec::new(),
             cpu: self.clone(),
             labels: truth.labels.to_vec(),

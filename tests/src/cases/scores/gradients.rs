@@ -165,7 +165,7 @@ fn a_row_of_weight_zero_changes_no_gradient(backend: &Arc<dyn Backend>) -> Resul
     Ok(())
 }
 
-struct LogCosh;
+pub struct LogCosh;
 
 impl Loss for LogCosh {
     fn name(&self) -> &str {
@@ -174,7 +174,7 @@ impl Loss for LogCosh {
 
     fn derivatives<R: Real>(&self, margin: R, label: R) -> [R; 2] {
         let slope = tanh(margin - label);
-        [slope, R::from(1.0) - slope * slope]
+        [slope, R::from(1.5) - slope * slope]
     }
 }
 
@@ -183,7 +183,7 @@ fn a_custom_loss_runs_on_the_device(backend: &Arc<dyn Backend>) -> Result<()> {
     let exact = (0..600).map(|at| {
         let (row, output) = (at / 2, at % 2);
         let residual = problem.margin(row, output) - problem.label(row, output);
-        [residual.tanh(), residual.cosh().powi(-2)].map(|value| value * problem.weight(row))
+        [residual.tanh(), residual.cosh().powi(-2) + 0.5].map(|value| value * problem.weight(row))
     });
     assert_gradients(backend, &problem, &exact.collect::<Vec<_>>(), 1e-5)?;
     assert_same_bits(backend, &problem)

@@ -6,9 +6,10 @@ mod gradient_oracle;
 mod gradients;
 mod metric_oracle;
 mod metrics;
+mod models;
 mod problem;
 mod sampling;
 
 pub fn cases() -> Vec<Case> {
-    [gradients::cases(), metrics::cases(), sampling::cases()].into_iter().flatten().collect()
+    [gradients::cases(), metrics::cases(), models::cases(), sampling::cases()].into_iter().flatten().collect()
 }
