@@ -17,6 +17,22 @@ bool is_damped(Meetings meetings, global const float4* records, uint2 segment) {
     return meetings.damped && records[segment.x].x != records[segment.y - 1].x;
 }
 
+// One lane's sum over the positions from `other` to `end`.
+__attribute__((always_inline)) float2 sum_lane(uint measure, bool damped, float4 own, global const float4* records,
+                                               global const float2* pairs, uint other, uint end) {
+    float2 sum = 0.0f;
+    // A long query has few threads, which would each wait for every load and every operation in turn.
+    for (; other + 3 * PAIR_LANES < end; other += 4 * PAIR_LANES) {
+        const float4 a = entry_at(records, pairs, other), b = entry_at(records, pairs, other + PAIR_LANES);
+        const float4 c = entry_at(records, pairs, other + 2 * PAIR_LANES);
+        const float4 d = entry_at(records, pairs, other + 3 * PAIR_LANES);
+        sum = sum + lambda(measure, own, a, damped) + lambda(measure, own, b, damped) +
+              lambda(measure, own, c, damped) + lambda(measure, own, d, damped);
+    }
+    for (; other < end; other += PAIR_LANES) sum += lambda(measure, own, entry_at(records, pairs, other), damped);
+    return sum;
+}
+
 // PAIR_LANES threads for each position: a top row's sum over the rows below it, and zeros for the others.
 kernel void meet_below(Meetings meetings, global const uint2* segments, global const float4* records,
                        global const float2* pairs, global float2* sums) {
@@ -29,9 +45,11 @@ kernel void meet_below(Meetings meetings, global const uint2* segments, global c
         if (rank < meetings.count) {
             const float4 own = entry_at(records, pairs, position);
             const bool damped = is_damped(meetings, records, segment);
-            for (uint other = position + 1 + (lane - rank - 1) % PAIR_LANES; other < segment.y; other += PAIR_LANES) {
-                sum += lambda(meetings.measure, own, entry_at(records, pairs, other), damped);
-            }
+            const uint first = position + 1 + (lane - rank - 1) % PAIR_LANES;
+            // A constant measure leaves the loop with no branch.
+            sum = meetings.measure == 0   ? sum_lane(0, damped, own, records, pairs, first, segment.y)
+                  : meetings.measure == 1 ? sum_lane(1, damped, own, records, pairs, first, segment.y)
+                                          : sum_lane(2, damped, own, records, pairs, first, segment.y);
         }
     }
     parts[get_local_id(0)] = sum;
