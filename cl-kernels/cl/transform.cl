@@ -24,7 +24,8 @@ void sort_row(global float* row, uint count, ulong stride) {
 }
 
 // A row's values are `stride` apart in both arrays, which may be the same.
-void transform_row(uint kind, float slope, global const float* from, global float* to, uint outputs, ulong stride) {
+void transform_row(uint kind, float slope, global const float* from, global float* to, uint outputs,
+                   ulong stride) {
     const ulong end = outputs * stride;
     if (kind == SOFTMAX) {
         float greatest = from[0], total = 0.0f;

@@ -18,8 +18,9 @@ bool is_damped(Meetings meetings, global const float4* records, uint2 segment) {
 }
 
 // One lane's sum over the positions from `other` to `end`.
-__attribute__((always_inline)) float2 sum_lane(uint measure, bool damped, float4 own, global const float4* records,
-                                               global const float2* pairs, uint other, uint end) {
+__attribute__((always_inline)) float2 sum_lane(uint measure, bool damped, float4 own,
+                                               global const float4* records, global const float2* pairs,
+                                               uint other, uint end) {
     float2 sum = 0.0f;
     // A long query has few threads, which would each wait for every load and every operation in turn.
     for (; other + 3 * PAIR_LANES < end; other += 4 * PAIR_LANES) {
@@ -29,7 +30,9 @@ __attribute__((always_inline)) float2 sum_lane(uint measure, bool damped, float4
         sum = sum + lambda(measure, own, a, damped) + lambda(measure, own, b, damped) +
               lambda(measure, own, c, damped) + lambda(measure, own, d, damped);
     }
-    for (; other < end; other += PAIR_LANES) sum += lambda(measure, own, entry_at(records, pairs, other), damped);
+    for (; other < end; other += PAIR_LANES) {
+        sum += lambda(measure, own, entry_at(records, pairs, other), damped);
+    }
     return sum;
 }
 
@@ -100,9 +103,10 @@ kernel void meet_drawn(Meetings meetings, ulong key, ulong first_row, global con
         const uint pick = segment.x + mul_hi((uint)(hash(hash(key, first_row + row), nth) >> 32), others);
         const uint other = positions[by_label[pick < run.x ? pick : pick + same]];
         const ulong above = min(own, other), below = max(own, other);
-        const float2 pair =
-            lambda(meetings.measure, entry_at(records, pairs, above), entry_at(records, pairs, below), damped);
-        const long gradient = convert_long_sat(pair.x * PAIR_UNITS), hessian = convert_long_sat(pair.y * PAIR_UNITS);
+        const float4 upper = entry_at(records, pairs, above), lower = entry_at(records, pairs, below);
+        const float2 pair = lambda(meetings.measure, upper, lower, damped);
+        const long gradient = convert_long_sat(pair.x * PAIR_UNITS);
+        const long hessian = convert_long_sat(pair.y * PAIR_UNITS);
         add64(sums + 2 * above, gradient);
         add64(sums + 2 * above + 1, hessian);
         add64(sums + 2 * below, -gradient);

@@ -68,8 +68,8 @@ float4 load_row(Share share, uint row) {
 }
 
 __attribute__((always_inline)) float2 pair_of(Job job, Share share, float4 row) {
-    const float prediction = each(job.transform, row.x * job.slope);
-    return formula(job.formula, flushed(prediction), flushed(row.y), flushed(row.z), share.column, share.settings);
+    const float prediction = flushed(each(job.transform, row.x * job.slope));
+    return formula(job.formula, prediction, flushed(row.y), flushed(row.z), share.column, share.settings);
 }
 
 kernel void total(Job job, global const float* margins, global const float* labels, global const float* upper,
@@ -96,7 +96,9 @@ void publish_counts(local uint* counts, uint bins, uint tables, global long* tot
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint bin = get_local_id(0); bin < bins; bin += THREADS) {
         uint count = 0;
-        for (uint table = 0; table < tables; table++) count += counts[bin * tables + (table + bin / 4) % tables];
+        for (uint table = 0; table < tables; table++) {
+            count += counts[bin * tables + (table + bin / 4) % tables];
+        }
         if (count) add64(totals + bin, count);
     }
 }
@@ -124,9 +126,9 @@ float sample_factor(Job job, uint row, global const float* magnitudes) {
 }
 
 // With no labels, it takes the gradients as they are.
-kernel void derive(Job job, global const float* margins, global const float* labels, global const float* upper,
-                   global const float* weights, global const float2* settings, global const float* magnitudes,
-                   global float2* gradients, global long* exponents) {
+kernel void derive(Job job, global const float* margins, global const float* labels,
+                   global const float* upper, global const float* weights, global const float2* settings,
+                   global const float* magnitudes, global float2* gradients, global long* exponents) {
     local uint counts[2 * EXPONENTS * TABLES];
     clear_counts(counts, 2 * EXPONENTS * TABLES);
     const Share share = share_of(job, margins, labels, upper, weights, settings);
@@ -156,14 +158,16 @@ kernel void derive(Job job, global const float* margins, global const float* lab
 }
 
 // A work-group takes `span` rows with all their outputs.
-kernel void measure(uint rows, uint span, uint outputs, global const float2* gradients, global float* magnitudes,
-                    global long* totals) {
+kernel void measure(uint rows, uint span, uint outputs, global const float2* gradients,
+                    global float* magnitudes, global long* totals) {
     local uint counts[2 * MAGNITUDES];
     clear_counts(counts, 2 * MAGNITUDES);
     const uint start = get_group_id(0) * span, end = start + min(span, rows - start);
     for (uint row = start + get_local_id(0); row < end; row += THREADS) {
         float square = 0.0f;
-        for (ulong output = 0; output < outputs; output++) square += magnitude_term(gradients[output * rows + row]);
+        for (ulong output = 0; output < outputs; output++) {
+            square += magnitude_term(gradients[output * rows + row]);
+        }
         const float magnitude = root(square);
         magnitudes[row] = magnitude;
         const uint bin = (as_uint(magnitude) >> MAGNITUDE_SHIFT) % MAGNITUDES;

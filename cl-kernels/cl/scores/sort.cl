@@ -94,7 +94,9 @@ kernel void read_entries(uint rows, global const uint2* segments, global const u
         const uint2 segment = segment_of(segments, position, rows);
         const ulong least = entry >> 32 << 32, greatest = entry | UINT_MAX;
         uint first = position, end = position + 1;
-        if (first > segment.x && entries[first - 1] >= least) first = lower_bound(entries, segment.x, first, least);
+        if (first > segment.x && entries[first - 1] >= least) {
+            first = lower_bound(entries, segment.x, first, least);
+        }
         if (end < segment.y && entries[end] < greatest) end = lower_bound(entries, end, segment.y, greatest);
         runs[position] = (uint2)(first, end - 1);
     }

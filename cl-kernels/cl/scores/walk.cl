@@ -11,23 +11,26 @@ kernel void gather(uint rows, ulong2 offsets, global const uint* sorted, global 
     if (position >= rows) return;
     const uint row = sorted[position];
     records[position] = (float4)(flushed(predictions[offsets.x + row]), flushed(labels[offsets.y + row]),
-                                 weights ? flushed(weights[row]) : 1.0f, passed ? (float)passed[position] : 0.0f);
+                                 weights ? flushed(weights[row]) : 1.0f,
+                                 passed ? (float)passed[position] : 0.0f);
 }
 
 float2 pair_at(global const float2* pairs, uint position) {
     return pairs ? pairs[position] : (float2)(0.0f);
 }
 
-kernel void map(uint rows, uint formula, float4 settings, global const uint2* segments, global const uint2* runs,
-                global const float4* records, global const float2* pairs, global const float2* asides,
-                global float2* mapped) {
+kernel void map(uint rows, uint formula, float4 settings, global const uint2* segments,
+                global const uint2* runs, global const float4* records, global const float2* pairs,
+                global const float2* asides, global float2* mapped) {
     const uint position = get_global_id(0);
     if (position >= rows) return;
-    const uint2 segment = segment_of(segments, position, rows), run = runs ? runs[position] : (uint2)(position);
+    const uint2 segment = segment_of(segments, position, rows);
+    const uint2 run = runs ? runs[position] : (uint2)(position);
     const float4 counts = (float4)((float)(position - segment.x), (float)(segment.y - segment.x),
                                    (float)(run.y - run.x + 1), pair_at(asides, segment.y - 1).x);
     const float2 before = run.x == segment.x ? (float2)(0.0f) : pair_at(pairs, run.x - 1);
-    const float8 sums = (float8)(before, pair_at(pairs, run.x), pair_at(pairs, run.y), pair_at(pairs, segment.y - 1));
+    const float8 sums =
+        (float8)(before, pair_at(pairs, run.x), pair_at(pairs, run.y), pair_at(pairs, segment.y - 1));
     const float2 pair = place_formula(formula, records[position], counts, sums, settings);
     mapped[position] = (float2)(flushed(pair.x), flushed(pair.y));
 }
@@ -51,7 +54,8 @@ kernel void scan(uint rows, uint kind, uint backward, uint shift, global const u
     joined[position] = join_pairs(kind, carry, pairs[position]);
 }
 
-kernel void scatter(uint rows, global const uint* sorted, global const float2* pairs, global float2* gradients) {
+kernel void scatter(uint rows, global const uint* sorted, global const float2* pairs,
+                    global float2* gradients) {
     const uint position = get_global_id(0);
     if (position < rows) gradients[sorted[position]] = pairs[position];
 }

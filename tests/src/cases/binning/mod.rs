@@ -8,7 +8,7 @@ mod pages;
 
 mod table;
 
-mod workers;
+pub mod workers;
 
 pub fn cases() -> Vec<Case> {
     cuts::cases().into_iter().chain(pages::cases()).collect()

@@ -9,7 +9,11 @@ mod metrics;
 mod models;
 mod problem;
 mod sampling;
+mod workers;
 
 pub fn cases() -> Vec<Case> {
-    [gradients::cases(), metrics::cases(), models::cases(), sampling::cases()].into_iter().flatten().collect()
+    [gradients::cases(), metrics::cases(), models::cases(), sampling::cases(), workers::cases()]
+        .into_iter()
+        .flatten()
+        .collect()
 }

@@ -165,13 +165,23 @@ impl Problem {
 
     /// The rows in three shards, of which the second is empty.
     pub fn split_on(&self, backend: &Arc<dyn Backend>) -> Result<Team<Box<dyn Scores>>> {
-        let cut = self.groups.as_ref().map_or(self.rows / 3, |groups| groups[groups.len() / 2]);
-        self.shards(backend, &[0, cut, cut, self.rows])
+        self.shards(backend, &[0, self.cut(), self.cut(), self.rows])
+    }
+
+    /// A row in the middle, at which a query starts.
+    pub fn cut(&self) -> usize {
+        self.groups.as_ref().map_or(self.rows / 3, |groups| groups[groups.len() / 2])
     }
 
     fn shards(&self, backend: &Arc<dyn Backend>, cuts: &[usize]) -> Result<Team<Box<dyn Scores>>> {
+        let shards = cuts.windows(2).map(|ends| self.shard(backend, ends[0]..ends[1]));
+        Ok(Team::new(shards.collect::<Result<_>>()?, Arc::new(Alone)))
+    }
+
+    /// Some of the rows. A shard with none knows nothing of the labels, as on an idle worker.
+    pub fn shard(&self, backend: &Arc<dyn Backend>, rows: Range<usize>) -> Result<Box<dyn Scores>> {
         let bounded = matches!(self.objective, Objective::Aft { .. });
-        let targets = Targets {
+        let all = Targets {
             rows: self.rows,
             labels: (!bounded).then(|| (&self.labels).into()),
             weights: self.weights.as_ref().map(Into::into),
@@ -180,13 +190,10 @@ impl Problem {
             lower_bounds: bounded.then(|| (&self.labels).into()),
             upper_bounds: bounded.then(|| (&self.upper).into()),
         };
-        let shard = |ends: &[usize]| {
-            let mut scores =
-                backend.scores(&Truth::new(&targets, ends[0]..ends[1], ends[0] as u64, self.outputs)?)?;
-            scores.set_margins(&self.margins[ends[0] * self.outputs..ends[1] * self.outputs])?;
-            Ok(scores)
-        };
-        Ok(Team::new(cuts.windows(2).map(shard).collect::<Result<_>>()?, Arc::new(Alone)))
+        let (targets, own) = if rows.is_empty() { (Targets::default(), 0..0) } else { (all, rows.clone()) };
+        let mut scores = backend.scores(&Truth::new(&targets, own, rows.start as u64, self.outputs)?)?;
+        scores.set_margins(&self.margins[rows.start * self.outputs..rows.end * self.outputs])?;
+        Ok(scores)
     }
 }
 
