@@ -6,6 +6,7 @@ use super::table::{Entry, SETTINGS};
 use super::value::whole;
 use super::{GrowPolicy, Params, dialect, inert};
 use crate::data::Dataset;
+use crate::forest::Model;
 use crate::train::Objective;
 use crate::{Error, Result};
 
@@ -97,6 +98,24 @@ impl Config {
         Entry::all().filter_map(|entry| Some((entry.name(), entry.text(&mut config)?))).collect()
     }
 
+    /// Those of [`Config::to_pairs`] that were given, or that differ from the defaults.
+    pub fn changes(&self) -> Vec<(&'static str, String)> {
+        let (mut pairs, defaults) = (self.to_pairs(), Self::default().to_pairs());
+        pairs.retain(|pair| self.is_given(pair.0) || !defaults.contains(pair));
+        pairs
+    }
+
+    /// Takes over what a model records of its training, as the starting point for more.
+    pub fn follow(&mut self, model: &Model) {
+        // A LightGBM model may have an objective that nothing here trains. The trainer says so.
+        if let Ok(objective) = model.training_objective() {
+            self.params.objective = objective;
+            self.share_max_delta_step();
+        }
+        self.params.num_parallel_tree = model.parallel_trees() as u32;
+        self.params.scale_pos_weight = model.notes().positive_weight.unwrap_or(self.params.scale_pos_weight);
+    }
+
     /// Refuses a `num_target` that the labels contradict.
     pub fn check_targets(&self, data: &Dataset) -> Result<()> {
         let columns = data.targets().labels_per_row().max(1);
@@ -111,7 +130,8 @@ impl Config {
     fn apply(&mut self, pairs: &[Given], warnings: &mut Vec<String>) -> Result<()> {
         let fresh = |name| pairs.iter().filter(move |pair| pair.name == name);
         let is_fresh = |name| fresh(name).next().is_some();
-        if !self.is_given("objective") && fresh("num_class").any(|pair| whole(&pair.text) > Some(1)) {
+        let is_open = !self.is_given("objective") && self.params.objective == Objective::default();
+        if is_open && fresh("num_class").any(|pair| whole(&pair.text) > Some(1)) {
             self.params.objective = Objective::Softmax { classes: 0 };
         }
         for entry in Entry::all() {

@@ -7,6 +7,7 @@ mod constraints;
 pub use constraints::FeatureRef;
 
 mod dialect;
+mod document;
 mod entry;
 mod inert;
 mod manual;

@@ -13,7 +13,10 @@ fn problem_of(error: Error) -> Problem {
 
 impl Value for Objective {
     fn read(&mut self, text: &str) -> Result<(), Problem> {
-        *self = text.parse().map_err(problem_of)?;
+        // Naming the same objective again keeps its settings.
+        if text != self.name() || matches!(self, Self::Custom(_)) {
+            *self = text.parse().map_err(problem_of)?;
+        }
         Ok(())
     }
 

@@ -26,6 +26,8 @@ pub(super) struct Entry {
 /// Parameters that belong together.
 pub(super) struct Section {
     pub title: &'static str,
+    /// Where XGBoost's configuration has most of them.
+    pub path: &'static str,
     pub entries: &'static [Entry],
 }
 
@@ -68,11 +70,11 @@ const NOISE: (Distribution, f32) = (Distribution::Normal, 1.0);
 
 /// Parameters are set in this order, so the objective and the metrics stand before their settings.
 pub(super) const SECTIONS: [Section; 5] = [
-    Section { title: "Task", entries: TASK },
-    Section { title: "Settings of objectives", entries: SETTINGS },
-    Section { title: "Trees", entries: TREE },
-    Section { title: "Dropout (DART)", entries: DART },
-    Section { title: "Running", entries: RUNNING },
+    Section { title: "Task", path: "learner_train_param", entries: TASK },
+    Section { title: "Settings of objectives", path: "objective/settings", entries: SETTINGS },
+    Section { title: "Trees", path: "gradient_booster/tree_train_param", entries: TREE },
+    Section { title: "Dropout (DART)", path: "gradient_booster/dart_train_param", entries: DART },
+    Section { title: "Running", path: "generic_param", entries: RUNNING },
 ];
 
 #[rustfmt::skip]

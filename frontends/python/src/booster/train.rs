@@ -1,0 +1,192 @@
+//! Training a booster, and evaluating it.
+
+use std::ops::ControlFlow;
+
+use clboost::{Error, Evaluation, Result, Setup, Trainer};
+use pyo3::prelude::*;
+
+use super::{Booster, Stage, State};
+use crate::data::Data;
+use crate::error::Outcome;
+use crate::interrupt::{self, Report};
+use crate::stopping::{Score, Stopping};
+use crate::{array, loan};
+
+/// Evaluation sets with their names.
+type Sets = Vec<(Data, String)>;
+
+/// A trainer, and the data that it has on the devices.
+pub struct Session {
+    pub trainer: Trainer<'static>,
+    training: Data,
+    watched: Sets,
+}
+
+impl Session {
+    fn watches(&self, sets: &Sets) -> bool {
+        let same =
+            |((ours, name), (theirs, other)): (&(Data, _), &(Data, _))| ours.is(theirs) && name == other;
+        self.watched.len() == sets.len() && self.watched.iter().zip(sets).all(same)
+    }
+
+    /// The margins of these rows, if the trainer holds them. `for_round` leaves out what DART drops.
+    pub fn margins(&mut self, data: &Data, for_round: bool) -> Option<Result<Vec<f32>>> {
+        if self.training.is(data) {
+            return Some(if for_round { self.trainer.round_margins() } else { self.trainer.margins() });
+        }
+        let position = self.watched.iter().position(|(watched, _)| watched.is(data))?;
+        Some(self.trainer.watched_margins(position))
+    }
+}
+
+impl State {
+    /// A trainer of `data` under the present parameters: the same as before, if that will do.
+    ///
+    /// With no `sets`, it goes on watching the same. `rounds` is a forecast for the choice of a device.
+    fn trainer(
+        &mut self,
+        data: &Data,
+        sets: Option<Sets>,
+        rounds: Option<usize>,
+    ) -> Result<&mut Trainer<'static>> {
+        let (fits, watched) = match &self.stage {
+            Stage::Training(session) => {
+                let fits =
+                    session.training.is(data) && sets.as_ref().is_none_or(|sets| session.watches(sets));
+                (fits, sets.unwrap_or_else(|| session.watched.clone()))
+            }
+            _ => (false, sets.unwrap_or_default()),
+        };
+        if !fits {
+            let loans =
+                std::iter::once(data).chain(watched.iter().map(|(set, _)| set)).filter_map(Data::loan);
+            let trainer = loan::checking(loans, || self.start(data, &watched, rounds))?;
+            self.trained_on = Some(trainer.device_ids().join(","));
+            self.stage = Stage::Training(Box::new(Session { trainer, training: data.clone(), watched }));
+        }
+        self.ready = Default::default();
+        let Stage::Training(session) = &mut self.stage else { unreachable!("a session was just ensured") };
+        if *session.trainer.params() != self.config.params {
+            session.trainer.set_params(&self.config.params)?;
+        }
+        Ok(&mut session.trainer)
+    }
+
+    fn start(&mut self, data: &Data, sets: &Sets, rounds: Option<usize>) -> Result<Trainer<'static>> {
+        if let Stage::Training(session) = &self.stage {
+            self.rest(session.trainer.model().clone());
+        }
+        let data = data.dataset()?;
+        self.config.check_targets(data)?;
+        let setup = Setup { model: self.model().ok(), rounds, ..Setup::default() };
+        let mut trainer = Trainer::start(&self.config.params, data, &self.device, setup)?;
+        for (set, name) in sets {
+            trainer.watch(name, &set.for_model(trainer.model())?)?;
+        }
+        if let Stage::Blank(attributes) = &self.stage {
+            trainer.attributes_mut().extend(attributes.clone());
+        }
+        Ok(trainer)
+    }
+
+    fn evaluate(&mut self, sets: &Sets) -> Result<Vec<Score>> {
+        if let Stage::Training(session) = &self.stage
+            && session.watches(sets)
+        {
+            return Ok(scores(&self.trainer(&session.training.clone(), None, None)?.evaluate()?));
+        }
+        let (params, mut model, mut all) = (&self.config.params, self.model()?.clone(), Vec::new());
+        if params.disable_default_eval_metric && params.eval_metric.is_empty() {
+            return Ok(all);
+        }
+        model.set_best_iteration(None);
+        for (set, name) in sets {
+            let evaluate = || model.evaluate(&set.for_model(&model)?, &params.eval_metric, &self.device);
+            let values = loan::checking(set.loan(), evaluate)?;
+            all.extend(values.into_iter().map(|(metric, value)| (name.clone(), metric.to_string(), value)));
+        }
+        Ok(all)
+    }
+}
+
+fn scores(evaluations: &[Evaluation]) -> Vec<Score> {
+    evaluations.iter().map(|one| (one.set.clone(), one.metric.clone(), one.value)).collect()
+}
+
+impl Booster {
+    /// Works on the state so that Ctrl-C is heard. `listen` is called with the scores that are reported.
+    fn attend(
+        &self,
+        py: Python<'_>,
+        runs_python: bool,
+        listen: Option<Py<PyAny>>,
+        work: impl FnOnce(&mut State, Report<'_, Vec<Score>>) -> Result<()> + Send + 'static,
+    ) -> Outcome<()> {
+        let locked = self.0.clone();
+        let work = move |report: Report<'_, _>| work(&mut *locked.lock()?, report);
+        let listen = |py: Python<'_>, scores: Vec<Score>| {
+            listen.as_ref().map_or(Ok(()), |listen| listen.call1(py, (scores,)).map(drop))
+        };
+        if runs_python { interrupt::in_place(py, work, listen) } else { interrupt::beside(py, work, listen) }
+    }
+}
+
+#[pymethods]
+impl Booster {
+    fn run(
+        &self,
+        data: Data,
+        sets: Sets,
+        rounds: usize,
+        forecast: usize,
+        stopping: Option<Stopping>,
+        listen: Bound<'_, PyAny>,
+    ) -> Outcome<()> {
+        let runs_python = data.is_iterated() || sets.iter().any(|(set, _)| set.is_iterated());
+        self.attend(listen.py(), runs_python, Some(listen.clone().unbind()), move |state, report| {
+            let trainer = state.trainer(&data, Some(sets), Some(forecast))?;
+            trainer.run(rounds, stopping.map(|stopping| stopping.0), |_, evaluations| {
+                report((!evaluations.is_empty()).then(|| scores(evaluations))).map(ControlFlow::Continue)
+            })
+        })
+    }
+
+    fn prepare(&self, py: Python<'_>, data: Data) -> Outcome<()> {
+        self.with(py, |state| state.trainer(&data, None, None).map(drop))
+    }
+
+    fn step(&self, py: Python<'_>, data: Data, derivatives: Option<[Bound<'_, PyAny>; 2]>) -> Outcome<()> {
+        let given = derivatives
+            .map(|[first, second]| PyResult::Ok((array::shared(&first)?, array::shared(&second)?)));
+        let given = given.transpose()?;
+        self.attend(py, data.is_iterated(), None, move |state, _| {
+            let trainer = state.trainer(&data, None, None)?;
+            match given {
+                Some((gradients, hessians)) => trainer.step_with(&gradients, &hessians),
+                None => trainer.step(),
+            }
+        })
+    }
+
+    fn evaluate(&self, py: Python<'_>, sets: Sets) -> Outcome<Vec<Score>> {
+        self.with(py, |state| state.evaluate(&sets))
+    }
+
+    fn require_max_bin(&self, py: Python<'_>, max_bin: u32) -> Outcome<()> {
+        self.with(py, |state| match state.config.params.max_bin {
+            own if own == max_bin => Ok(()),
+            own if state.config.is_given("max_bin") => {
+                Err(Error::parameter("max_bin", format!("is {own}, but {max_bin} for the QuantileDMatrix")))
+            }
+            _ => state.reconfigure(|config| config.update([("max_bin", max_bin.to_string())])).map(drop),
+        })
+    }
+
+    fn refit(&self, py: Python<'_>, data: Data, decay: f32) -> Outcome<()> {
+        self.with(py, |state| {
+            let (model, params) = (state.model()?, &state.config.params);
+            let refit = || clboost::refit(model, params, &data.for_model(model)?, decay, &state.device);
+            loan::checking(data.loan(), refit).map(|model| state.rest(model))
+        })
+    }
+}
