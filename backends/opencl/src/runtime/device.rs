@@ -3,14 +3,17 @@
 use std::fmt::{self, Debug, Display};
 use std::sync::Arc;
 
-use clboost_core::Result;
 use clboost_core::backend::Backend;
+use clboost_core::{Result, Threads};
 
 use super::account::Account;
 use super::context::Context;
-use super::driver::Outcome;
+use super::driver::{Outcome, alive};
 use super::quirks::Quirks;
 use super::{Capabilities, Description, Grid, MemoryUse, Timing, switched_on};
+
+/// Memory bandwidth runs out before this many threads do.
+const MOST_THREADS: usize = 16;
 
 /// One OpenCL device, as a backend. Clones share its context, programs and memory pool.
 #[derive(Clone)]
@@ -86,6 +89,16 @@ impl OpenCl {
         // The driver, the programs and the desktop need some too.
         let usable = self.capabilities.global_memory / 10 * 9;
         usable.saturating_sub(self.context.account.usage().live).min(self.account.headroom())
+    }
+
+    /// The threads that copy for this device, and do its other work on the host.
+    pub fn host_threads(&self) -> Result<&rayon::ThreadPool> {
+        self.check("start threads", alive())?;
+        if let Some(threads) = self.context.threads.get() {
+            return Ok(threads.pool());
+        }
+        let threads = Threads::new(Threads::cores().min(MOST_THREADS))?;
+        Ok(self.context.threads.get_or_init(|| threads).pool())
     }
 
     /// Frees the memory that is kept for reuse.

@@ -33,6 +33,8 @@ mod cache;
 mod capabilities;
 pub use capabilities::Capabilities;
 
+mod chunks;
+
 mod context;
 
 mod device;
@@ -40,6 +42,9 @@ pub use device::OpenCl;
 
 mod discovery;
 pub use discovery::{DRIVERS, Description, Kind, discover, is_gpu_open};
+
+mod download;
+pub use download::Pending;
 
 mod driver;
 
@@ -67,8 +72,7 @@ pub use queue::Queue;
 
 mod quirks;
 
-mod transfer;
-pub use transfer::Pending;
+mod upload;
 
 mod usm;
 

@@ -28,7 +28,7 @@ impl Quirks {
 }
 
 /// NVIDIA reports 48 KB on every card, which is the limit for arguments. The hardware has more, and on an
-/// H100 with driver 580 a kernel may declare it. Other drivers may refuse, so the figure is tried before use.
+/// H100 with driver 580 a kernel may declare 226 KB. Other drivers may refuse, so the figure is tried before use.
 fn nvidia_local_memory(description: &Description) -> Option<usize> {
     if !description.extensions.contains("cl_nv_device_attribute_query") {
         return None;
@@ -41,7 +41,7 @@ fn nvidia_local_memory(description: &Description) -> Option<usize> {
         (7, 5) => 60,
         (7, _) => 92,
         (8, 0 | 7) => 160,
-        (9 | 10, _) => 200,
+        (9 | 10, _) => 224,
         _ => 96,
     };
     Some(kilobytes << 10)

@@ -1,0 +1,30 @@
+//! Cutting a large transfer into chunks that travel one by one, and those into pieces for threads.
+
+use std::ops::Range;
+
+/// Large enough to fill the link, and small enough that pinning a few is quick.
+const CHUNK_BYTES: usize = 4 << 20;
+const PIECE_BYTES: usize = 128 << 10;
+/// One thread copies this much in the time that it takes to wake others: about 0.1 ms on an H100's host.
+const THREADED_BYTES: usize = 1 << 20;
+
+/// The chunks of `range`, each a whole number of `unit`s.
+pub(super) fn chunks<T>(range: Range<usize>, unit: usize) -> impl Iterator<Item = Range<usize>> {
+    let chunk = elements::<T>(CHUNK_BYTES, unit);
+    range.clone().step_by(chunk).map(move |start| start..range.end.min(start + chunk))
+}
+
+/// The elements that one thread takes at a time, a whole number of `unit`s.
+pub(super) fn piece_len<T>(unit: usize) -> usize {
+    elements::<T>(PIECE_BYTES, unit)
+}
+
+pub(super) fn is_worth_threads<T>(len: usize) -> bool {
+    len * size_of::<T>() >= THREADED_BYTES
+}
+
+/// The elements in as many whole units as fit in `bytes`, but in at least one.
+fn elements<T>(bytes: usize, unit: usize) -> usize {
+    let unit = unit.max(1);
+    (bytes / size_of::<T>() / unit).max(1) * unit
+}
