@@ -69,14 +69,18 @@ def measure(library: ModuleType, rows: Any, params: dict[str, Any], metrics: lis
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("--device", default="cuda")
     parser.add_argument("--rows", type=int, default=1_000_000, help="a multiple of 100,000")
     arguments = parser.parse_args()
 
     random = np.random.default_rng(0)
     features = random.standard_normal((arguments.rows, FEATURES), np.float32)
-    score = (features @ random.standard_normal(FEATURES) + random.standard_normal(arguments.rows)) / FEATURES**0.5
+    score = (
+        features @ random.standard_normal(FEATURES) + random.standard_normal(arguments.rows)
+    ) / FEATURES**0.5
     positive, censored = np.exp(score / 2), random.random(arguments.rows) < 0.3
     targets: dict[str, dict[str, Any]] = {
         "real": {"label": score},
@@ -89,17 +93,29 @@ def main() -> None:
         "queries of 100,000": {"label": score > 0.5, "group": [100_000] * (arguments.rows // 100_000)},
     }
     libraries = [clboost, xgboost]
-    tables = {kind: [library.DMatrix(features, **given) for library in libraries] for kind, given in targets.items()}
+    tables = {
+        kind: [library.DMatrix(features, **given) for library in libraries] for kind, given in targets.items()
+    }
 
     print("| Job | clboost, ms | XGBoost, ms | Ratio |\n|---|---:|---:|---:|")
     for kind, params, metrics in JOBS:
         settings = {**params, "device": arguments.device}
-        ours, theirs = (measure(*pair, settings, metrics) for pair in zip(libraries, tables[kind], strict=True))
+        ours, theirs = (
+            measure(*pair, settings, metrics) for pair in zip(libraries, tables[kind], strict=True)
+        )
         note = f", {kind}" if kind.startswith("queries") else ""
-        objective, *others = (f"`{value}`" if key == "objective" else f"`{key}={value}`" for key, value in params.items())
-        names = [f"Round of {', '.join([objective, *others])}", *(f"`{metric}` of {objective}" for metric in metrics)]
+        objective, *others = (
+            f"`{value}`" if key == "objective" else f"`{key}={value}`" for key, value in params.items()
+        )
+        names = [
+            f"Round of {', '.join([objective, *others])}",
+            *(f"`{metric}` of {objective}" for metric in metrics),
+        ]
         for name, our_time, their_time in zip(names, ours, theirs, strict=True):
-            print(f"| {name}{note} | {our_time:.2f} | {their_time:.2f} | {their_time / our_time:.1f} |", flush=True)
+            print(
+                f"| {name}{note} | {our_time:.2f} | {their_time:.2f} | {their_time / our_time:.1f} |",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

@@ -51,13 +51,17 @@ def tilted(y: Array, p: Array, power: int) -> float:
 
 def cox_loss(y: Array, risk: Array) -> float:
     order = np.argsort(np.abs(y))
-    still_there = np.cumsum(risk[order][::-1].astype(float))[::-1][np.searchsorted(np.abs(y)[order], np.abs(y))]
+    still_there = np.cumsum(risk[order][::-1].astype(float))[::-1][
+        np.searchsorted(np.abs(y)[order], np.abs(y))
+    ]
     return float(np.mean(np.log(still_there / risk)[y > 0]))
 
 
 def survival_loss(y: Array, time: Array) -> float:
     noise = np.log(np.abs(y) / time)
-    return float(-np.mean(np.where(y > 0, stats.norm.logpdf(noise) - np.log(np.abs(y)), stats.norm.logsf(noise))))
+    return float(
+        -np.mean(np.where(y > 0, stats.norm.logpdf(noise) - np.log(np.abs(y)), stats.norm.logsf(noise)))
+    )
 
 
 def ndcg_loss(y: Array, p: Array) -> float:
@@ -77,8 +81,8 @@ LOSSES: dict[str, Callable[[Array, Array], float]] = {
     "log loss": metrics.log_loss,
     "log loss of margins": lambda y, p: float(np.mean(np.logaddexp(0, p) - y * p)),
     "error": lambda y, p: float(np.mean(y != p)),
-    "1 − NDCG@10": ndcg_loss,
-    "1 − MAP": lambda y, p: 1 - metrics.average_precision_score(y, p),
+    "1 - NDCG@10": ndcg_loss,
+    "1 - MAP": lambda y, p: 1 - metrics.average_precision_score(y, p),
     "Cox": cox_loss,
     "AFT": survival_loss,
 }
@@ -97,7 +101,9 @@ REGRESSION = [
     Task("reg:squarederror", "RMSE", {"objective": "l2"}),
     Task("reg:absoluteerror", "MAE", {"objective": "l1"}),
     Task("reg:pseudohubererror", "pseudo-Huber"),
-    Task("reg:quantileerror", "pinball", {"objective": "quantile", "alpha": LEVEL}, {"quantile_alpha": LEVEL}),
+    Task(
+        "reg:quantileerror", "pinball", {"objective": "quantile", "alpha": LEVEL}, {"quantile_alpha": LEVEL}
+    ),
     Task("reg:expectileerror", "expectile", None, {"expectile_alpha": LEVEL}),
 ]
 POSITIVE = [
@@ -123,10 +129,10 @@ TASKS = {
         Task("multi:softmax", "error", None, {"num_class": 10}),
     ],
     "lambdarank": [
-        Task("rank:ndcg", "1 − NDCG@10", {"objective": "lambdarank"}),
-        Task("rank:ndcg", "1 − NDCG@10", None, {"lambdarank_pair_method": "mean"}),
-        Task("rank:pairwise", "1 − NDCG@10"),
-        Task("rank:map", "1 − MAP"),
+        Task("rank:ndcg", "1 - NDCG@10", {"objective": "lambdarank"}),
+        Task("rank:ndcg", "1 - NDCG@10", None, {"lambdarank_pair_method": "mean"}),
+        Task("rank:pairwise", "1 - NDCG@10"),
+        Task("rank:map", "1 - MAP"),
     ],
     "nhanes1": [Task("survival:cox", "Cox"), Task("survival:aft", "AFT")],
 }
@@ -167,7 +173,9 @@ def losses(folder: Path, name: str, task: Task, split: int) -> list[float]:
         if queries is None:
             return loss(truth, predictions)
         each = [queries[held] == query for query in np.unique(queries[held])]
-        return float(np.mean([loss(truth[rows], predictions[rows]) for rows in each if np.ptp(truth[rows]) > 0]))
+        return float(
+            np.mean([loss(truth[rows], predictions[rows]) for rows in each if np.ptp(truth[rows]) > 0])
+        )
 
     found = [judge(predict(clboost)), judge(predict(xgboost)), np.nan]
     if task.lightgbm:
@@ -185,12 +193,19 @@ def report(name: str, task: Task, by_split: Array) -> bool:
     excess = f"{100 * (ours / theirs - 1):+.2f}% ± {100 * error / theirs:.2f}" if theirs else ""
     objective = f"`{task.objective}`" + (", mean pairs" if "lambdarank_pair_method" in task.params else "")
     values = ["" if np.isnan(value) else f"{value:.4g}" for value in (ours, theirs, light)]
-    print("|", " | ".join([name, objective, task.loss, *values, excess, "yes" if is_equal else "no"]), "|", flush=True)
+    print(
+        "|",
+        " | ".join([name, objective, task.loss, *values, excess, "yes" if is_equal else "no"]),
+        "|",
+        flush=True,
+    )
     return is_equal
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("folder", type=Path)
     parser.add_argument("sets", nargs="*", metavar="set", help=f"any of {', '.join(TASKS)}; by default all")
     arguments = parser.parse_args()
@@ -198,11 +213,17 @@ def main() -> int:
     print("|---|---|---|---:|---:|---:|---:|---|")
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         runs = [
-            (name, task, [pool.submit(losses, arguments.folder, name, task, split) for split in range(SPLITS)])
+            (
+                name,
+                task,
+                [pool.submit(losses, arguments.folder, name, task, split) for split in range(SPLITS)],
+            )
             for name in arguments.sets or TASKS
             for task in TASKS[name]
         ]
-        verdicts = [report(name, task, np.array([run.result() for run in splits])) for name, task, splits in runs]
+        verdicts = [
+            report(name, task, np.array([run.result() for run in splits])) for name, task, splits in runs
+        ]
     return 0 if all(verdicts) else 1
 
 

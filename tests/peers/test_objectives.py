@@ -4,10 +4,9 @@ import json
 
 import numpy as np
 import pytest
+import xgboost
 
 import clboost
-
-xgboost = pytest.importorskip("xgboost")
 
 ROWS = 1500
 QUERIES = [1, 2, 7, 40, 100] * 10
@@ -42,7 +41,13 @@ MODELS = {
     **{
         f"AFT, {noise}": (
             "bounds",
-            {"objective": "survival:aft", "aft_loss_distribution": noise, "aft_loss_distribution_scale": 1.5},
+            {
+                "objective": "survival:aft",
+                "aft_loss_distribution": noise,
+                "aft_loss_distribution_scale": 1.5,
+                # XGBoost's metric only heeds the scale if it is named.
+                "eval_metric": "aft-nloglik",
+            },
         )
         for noise in ["normal", "logistic", "extreme"]
     },
@@ -72,7 +77,7 @@ RANDOM_MODELS = {
 # Besides each model's own metric.
 METRICS = {
     "squared, two targets": ["mae", "mape", "mphe"],
-    "logistic": ["error", "error@0.7", "auc", "aucpr", "ams@0", "ams@0.15", "rmse"],
+    "logistic": ["error", "error@0.7", "auc", "aucpr", "ams@0", "rmse"],
     "logistic, two labels": ["error", "auc", "aucpr"],
     "gamma": ["gamma-nloglik", "rmsle", "tweedie-nloglik@1.8", "poisson-nloglik"],
     "softmax": ["merror", "auc", "aucpr"],
@@ -150,7 +155,9 @@ def test_xgboost_loads_each_kind_of_model_and_predicts_the_same(model):
     their_rows = xgboost.DMatrix(table("real", False)[0])
     for output_margin in [False, True]:
         expected = theirs.predict(their_rows, output_margin=output_margin)
-        np.testing.assert_allclose(ours.predict(rows, output_margin=output_margin), expected, rtol=1e-5, atol=1e-6)
+        np.testing.assert_allclose(
+            ours.predict(rows, output_margin=output_margin), expected, rtol=1e-5, atol=1e-6
+        )
 
 
 @pytest.mark.parametrize("weighted", [False, True])
@@ -166,3 +173,15 @@ def test_each_metric_has_the_name_and_value_of_xgboost(model, weighted):
         # XGBoost gives a query with no relevant row a weight of 1 in its NDCG's sum, and not in its divisor.
         if not (weighted and name.startswith("ndcg") and not name.endswith("-")):
             assert found[name] == pytest.approx(float(value), rel=1e-5), name
+
+
+def test_ams_at_a_share_of_the_rows_has_the_value_of_xgboost():
+    features, arguments = table("binary", weighted=True)
+    # XGBoost cuts through tied predictions in no fixed order.
+    arguments["base_margin"] = np.linspace(0, 0.1, ROWS)
+    params = {"objective": "binary:logistic", "max_depth": 3, "eval_metric": "ams@0.15"}
+    values = []
+    for library in [clboost, xgboost]:
+        rows = library.DMatrix(features, **arguments)
+        values.append(float(library.train(params, rows, 3).eval(rows).split(":")[1]))
+    assert values[0] == pytest.approx(values[1], rel=1e-5)

@@ -31,7 +31,8 @@ kernel void map(uint rows, uint formula, float4 settings, global const uint2* se
     const float2 before = run.x == segment.x ? (float2)(0.0f) : pair_at(pairs, run.x - 1);
     const float8 sums =
         (float8)(before, pair_at(pairs, run.x), pair_at(pairs, run.y), pair_at(pairs, segment.y - 1));
-    const float2 pair = place_formula(formula, records[position], counts, sums, settings);
+    const float2 own = pair_at(pairs, position);
+    const float2 pair = place_formula(formula, records[position], counts, own, sums, settings);
     mapped[position] = (float2)(flushed(pair.x), flushed(pair.y));
 }
 

@@ -7,7 +7,7 @@ use clboost_core::backend::{Scores, Scoring};
 use clboost_core::forest::Transform;
 use clboost_core::math::ExactSum;
 use clboost_core::train::Exponents;
-use clboost_core::train::scoring::{Magnitudes, Order, Pass, Sample, Shape, Truth, Walk, transpose};
+use clboost_core::train::scoring::{Lineup, Magnitudes, Pass, Sample, Shape, Truth, Walk, transpose};
 use clboost_core::{Error, Result};
 
 use crate::Cpu;
@@ -35,8 +35,8 @@ pub(crate) struct CpuScores {
     weights: Vec<f32>,
     bounds: [Vec<f32>; 2],
     magnitudes: Vec<f32>,
-    /// The rows in each fixed order that was asked for, by query or not.
-    orders: Vec<((Order, bool), Arc<[u32]>)>,
+    /// The rows in each fixed order that was asked for.
+    orders: Vec<(Lineup, Arc<[u32]>)>,
     /// Each segment's result of each ideal walk that was asked for.
     ideals: Vec<(Walk, Arc<[f32]>)>,
 }

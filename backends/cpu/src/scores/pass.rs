@@ -182,8 +182,10 @@ pub fn chain(scores: &CpuScores, gradients: &mut [[f32; 2]]) {
 /// Passes an output's sums on to the output below, and then applies its own slope.
 #[multiversion(targets = "simd")]
 fn chain_one(sums: &mut [[f32; 2]], below: &mut [[f32; 2]], margins: &[f32]) {
-    for ((sum, below), &margin) in sums.iter_mut().zip(below).zip(margins) {
-        *below = [below[0] + sum[0], below[1] + sum[1]];
+    for (below, sum) in below.as_flattened_mut().iter_mut().zip(sums.as_flattened()) {
+        *below += sum;
+    }
+    for (sum, &margin) in sums.iter_mut().zip(margins) {
         *sum = chained(*sum, margin);
     }
 }

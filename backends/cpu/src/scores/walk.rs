@@ -70,18 +70,12 @@ impl<'a> Walker<'a> {
     }
 
     fn fixed_order(&self, scores: &mut CpuScores, order: Order) -> Arc<[u32]> {
-        let key = (order, self.walk.lineup.by_query);
+        let key = Lineup::new(order, self.walk.lineup.by_query);
         if let Some((_, rows)) = scores.orders.iter().find(|(known, _)| *known == key) {
             return rows.clone();
         }
         let parts = run(&scores.cpu, self.tasks(), |task| {
-            let line = Line::new(
-                scores,
-                &scores.margins,
-                &Lineup::new(key.0, key.1),
-                &self.starts[task.start..=task.end],
-                None,
-            );
+            let line = Line::new(scores, &scores.margins, &key, &self.starts[task.start..=task.end], None);
             line.rows.iter().map(|row| row + line.first_row as u32).collect::<Vec<_>>()
         });
         let rows: Arc<[u32]> = parts.concat().into();
@@ -187,7 +181,7 @@ struct View<'a> {
 struct Places {
     rows: [[f32; BLOCK]; 3],
     counts: [[f32; BLOCK]; 4],
-    pairs: [[[f32; 2]; BLOCK]; 4],
+    pairs: [[[f32; 2]; BLOCK]; 5],
     asides: [f32; BLOCK],
     settings: [f32; 4],
 }
@@ -208,6 +202,7 @@ impl Inputs<Place<f32>> for Places {
             first: pairs[1][at],
             last: pairs[2][at],
             end: pairs[3][at],
+            own: pairs[4][at],
             aside: self.asides[at],
             settings: self.settings,
         }
@@ -221,7 +216,7 @@ fn map(formula: PlaceFormula, view: &View<'_>, start: usize, mapped: &mut [[f32;
     let mut places = Places {
         rows: [[0.0; BLOCK]; 3],
         counts: [[0.0; BLOCK]; 4],
-        pairs: [[[0.0; 2]; BLOCK]; 4],
+        pairs: [[[0.0; 2]; BLOCK]; 5],
         asides: [0.0; BLOCK],
         settings,
     };
@@ -242,6 +237,7 @@ fn map(formula: PlaceFormula, view: &View<'_>, start: usize, mapped: &mut [[f32;
             places.pairs[1][at] = pairs[first as usize];
             places.pairs[2][at] = pairs[last as usize];
             places.pairs[3][at] = pairs[end - 1];
+            places.pairs[4][at] = pairs[position];
             places.asides[at] = asides[segment];
         }
         let count = mapped.len().min(BLOCK);

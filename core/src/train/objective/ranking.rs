@@ -86,5 +86,5 @@ pub fn normalize<R: Real>(place: Place<R>) -> [R; 2] {
     let damps = zero.less(place.settings[2]) & zero.less(sum);
     let norm = R::select(damps, divide(ln_1p(sum), sum) * LOG2_E.into(), 1.0.into());
     let factor = flush(place.weight * place.settings[3]) * norm;
-    [place.first[0] * factor, place.first[1] * factor]
+    [place.own[0] * factor, place.own[1] * factor]
 }

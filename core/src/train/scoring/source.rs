@@ -58,8 +58,9 @@ pub fn of_walks() -> String {
         let ([prediction, label, weight, passed], [rank, size, tied, aside]) =
             (parts("record", 0), parts("counts", 0));
         let [before, first, last, end] = [0, 2, 4, 6].map(|first| parts("sums", first));
-        let settings = parts("settings", 0);
+        let (own, settings) = (parts("own", 0), parts("settings", 0));
         Place {
+            own,
             prediction,
             label,
             weight,
@@ -91,7 +92,7 @@ pub fn of_walks() -> String {
         ),
         print_choice(
             "place_formula",
-            &["float4 record", "float4 counts", "float8 sums", "float4 settings"],
+            &["float4 record", "float4 counts", "float2 own", "float8 sums", "float4 settings"],
             PlaceFormula::ALL.iter().map(|&formula| (formula as u32, formula)),
             |formula| formula.apply(place()),
         ),

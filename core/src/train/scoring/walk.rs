@@ -26,7 +26,7 @@ pub enum Order {
     LabelThenPrediction,
     /// The label.
     Label,
-    /// The label's magnitude, with rows of weight zero last.
+    /// The label's magnitude, least first, with rows of weight zero last.
     Time,
 }
 
@@ -45,7 +45,7 @@ impl Order {
         let key = match self {
             Self::Prediction | Self::LabelThenPrediction => prediction,
             Self::Label => label,
-            Self::Time => R::select(R::from(0.0).less(flush(weight)), label.abs(), (-1.0).into()),
+            Self::Time => R::select(R::from(0.0).less(flush(weight)), -label.abs(), f32::NEG_INFINITY.into()),
         };
         flush(key).greater(f32::NEG_INFINITY.into())
     }
@@ -89,6 +89,8 @@ pub struct Place<R> {
     pub tied: R,
     /// The rows that were behind it by label and are ahead of it by prediction.
     pub passed: R,
+    /// The position's pair.
+    pub own: [R; 2],
     /// The pair just before its run; zeros at the start of the segment.
     pub before: [R; 2],
     /// The first pair of its run.

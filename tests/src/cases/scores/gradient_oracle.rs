@@ -151,7 +151,8 @@ fn cox(problem: &Problem) -> Vec<[f64; 2]> {
     let mut pairs = vec![[0.0; 2]; problem.rows];
     for event in (0..problem.rows).filter(|&row| problem.label(row, 0) > 0.0 && problem.weight(row) > 0.0) {
         let total = at_risk(problem, event);
-        for row in (0..problem.rows).filter(|&row| problem.label(row, 0).abs() >= problem.label(event, 0)) {
+        let is_later = |&row: &usize| (problem.label(row, 0).abs(), row) >= (problem.label(event, 0), event);
+        for row in (0..problem.rows).filter(is_later) {
             let share = problem.margin(row, 0).exp() / total;
             pairs[row] =
                 [pairs[row][0] + share - f64::from(row == event), pairs[row][1] + share * (1.0 - share)];
