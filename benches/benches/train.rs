@@ -12,7 +12,9 @@ use clboost_core::train::grow::{
     BinForest, BinNode, Child, Found, Grove, NONE, Origin, PlaneRules, Step, Sums, Task, TreeRules,
 };
 use clboost_core::train::scoring::Truth;
-use clboost_core::train::{Alone, GrowPolicy, Objective, Params, Peers, Sampling, Team, Trainer, compute_gradients};
+use clboost_core::train::{
+    Alone, GrowPolicy, Objective, Params, Peers, Sampling, Team, Trainer, compute_gradients,
+};
 use criterion::measurement::WallTime;
 use criterion::{BenchmarkGroup, Criterion, SamplingMode, Throughput};
 
@@ -47,7 +49,8 @@ fn main() -> Result<()> {
             classes => Objective::Softprob { classes },
         };
         let by_depth = Params { objective, eta: 0.1, max_depth: 8, ..Params::default() };
-        let by_gain = Params { max_depth: 0, max_leaves: 255, grow_policy: GrowPolicy::LossGuide, ..by_depth.clone() };
+        let by_gain =
+            Params { max_depth: 0, max_leaves: 255, grow_policy: GrowPolicy::LossGuide, ..by_depth.clone() };
         for (shape, params) in [("depth 8", by_depth), ("255 leaves", by_gain)] {
             let start = || Trainer::new(&params, &table.dataset(), &device).unwrap();
             let mut trainer = std::cell::LazyCell::new(start);
@@ -116,7 +119,8 @@ impl Stages {
         let root = lap();
 
         let (choice, left) = (found.choices[0], found.left[0]);
-        let node = BinNode { feature: choice.feature, bin: choice.bin, default_left: choice.default_left, left: 1 };
+        let node =
+            BinNode { feature: choice.feature, bin: choice.bin, default_left: choice.default_left, left: 1 };
         let mut children = [child(Origin::BUILT, 1), child(Origin::DERIVED, 0)];
         children.rotate_left(usize::from(2 * left.hessian > total.hessian));
         run(shard, Task { tree: 0, parent: 0, node, children }, [left, total - left])?;

@@ -19,12 +19,14 @@ mod train;
 #[derive(Clone, Debug)]
 pub struct Cpu {
     threads: Threads,
+    helpers: train::Helpers,
 }
 
 impl Cpu {
     /// A backend that works on `threads` threads; 0 means one for each core.
     pub fn new(threads: usize) -> Result<Self> {
-        Ok(Self { threads: Threads::new(threads)? })
+        let threads = Threads::new(threads)?;
+        Ok(Self { helpers: train::Helpers::new(threads.pool()), threads })
     }
 
     /// The threads on which all of this backend's work runs.

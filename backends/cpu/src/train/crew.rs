@@ -4,29 +4,32 @@ use parking_lot::Mutex;
 
 use crate::Cpu;
 
-/// The work, in nanoseconds, that pays for waking one more thread.
-const WORK_PER_THREAD: usize = 40_000;
+/// The work, in nanoseconds, that pays for one more thread.
+const WORK_PER_THREAD: usize = 15_000;
+
+/// One thread's scratch memory, on cache lines of its own.
+#[derive(Default)]
+#[repr(align(128))]
+struct Desk<S>(Mutex<S>);
 
 /// The threads of a backend, each with scratch memory of type `S` that lasts from call to call.
 pub struct Crew<S> {
     cpu: Cpu,
-    scratch: Vec<S>,
+    /// The caller's, and then one for each thread of the pool.
+    desks: Vec<Desk<S>>,
 }
 
 impl<S: Default + Send> Crew<S> {
     pub fn new(cpu: &Cpu) -> Self {
-        let scratch = (0..cpu.threads.count()).map(|_| S::default()).collect();
-        Self { cpu: cpu.clone(), scratch }
+        Self { cpu: cpu.clone(), desks: (0..=cpu.threads.count()).map(|_| Desk::default()).collect() }
     }
 
-    /// The threads that `cost` nanoseconds of work get.
+    /// The threads that `cost` nanoseconds of work get, the caller's included.
     pub fn threads_for(&self, cost: usize) -> usize {
-        (cost / WORK_PER_THREAD).clamp(1, self.scratch.len())
+        (cost / WORK_PER_THREAD).clamp(1, self.cpu.threads.count())
     }
 
     /// Does `work` on every item. Together they take about `cost` nanoseconds.
-    ///
-    /// The caller is one of the threads, so it starts at once, and a small job wakes nobody.
     pub fn run<I>(
         &mut self,
         cost: usize,
@@ -35,15 +38,12 @@ impl<S: Default + Send> Crew<S> {
     ) {
         let helpers = self.threads_for(cost).min(items.len()).saturating_sub(1);
         if helpers == 0 {
-            return items.for_each(|item| work(&mut self.scratch[0], item));
+            return items.for_each(|item| work(self.desks[0].0.get_mut(), item));
         }
         let items = Mutex::new(items);
-        let next = || items.lock().next();
-        let drain = &|scratch: &mut S| std::iter::from_fn(next).for_each(|item| work(scratch, item));
-        let (own, others) = self.scratch.split_at_mut(1);
-        self.cpu.pool().in_place_scope(|scope| {
-            others[..helpers].iter_mut().for_each(|scratch| scope.spawn(move |_| drain(scratch)));
-            drain(&mut own[0]);
+        self.cpu.helpers.share(self.cpu.threads.pool(), helpers, &|thread| {
+            let mut scratch = self.desks[thread].0.lock();
+            std::iter::from_fn(|| items.lock().next()).for_each(|item| work(&mut scratch, item));
         });
     }
 

@@ -23,6 +23,9 @@ use crew::Crew;
 mod fixed;
 use fixed::Gradients;
 
+mod helpers;
+pub use helpers::Helpers;
+
 mod histogram;
 use histogram::{Histograms, Pass, Work};
 

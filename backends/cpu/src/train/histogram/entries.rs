@@ -128,13 +128,29 @@ pub fn fill_from_slabs(
     }
 }
 
+/// A cell, and a row's place in a [`Hand`].
+pub type Entry = (Cell, u16);
+
+/// Asks for the entries of a sparse row that comes a little later in `rows`, and the offsets of one after that.
+fn prefetch_entries(page: &Page, rows: &[u32]) {
+    /// The entries in a cache line, and the lines after which the processor follows on its own.
+    const LINE: usize = 16;
+    const LINES: usize = 8;
+
+    if let (Symbols::Sparse { offsets, bins }, Some(&[soon, .., later])) = (&page.symbols, rows.get(4..12)) {
+        prefetch(offsets, later as usize);
+        let entries = offsets[soon as usize] as usize..offsets[soon as usize + 1] as usize;
+        prefetch(bins, entries.end);
+        entries.step_by(LINE).take(LINES).for_each(|at| prefetch(bins, at));
+    }
+}
+
 /// Some rows of a node, with their entries sorted by band.
 #[derive(Default)]
 pub struct Hand {
     /// Where each band's entries start, and then the total.
     starts: Vec<usize>,
-    /// A cell, and a row's place in the hand.
-    entries: Vec<(Cell, u16)>,
+    entries: Vec<Entry>,
     /// By plane and then row.
     sums: Vec<Vec<Sums>>,
 }
@@ -151,19 +167,21 @@ impl Hand {
         let mut buffer = Vec::new();
         // Band `b` is counted two places on, so that its cursor, one place on, ends as the next band's start.
         let mut starts = vec![0; bands + 2];
-        for &row in &stage.tile {
-            entries_of(page, row as usize, &mut buffer)
-                .iter()
-                .for_each(|&bin| starts[owners.of(bin) + 2] += 1);
+        stage.entries.clear();
+        for (place, &row) in stage.tile.iter().enumerate() {
+            prefetch_entries(page, &stage.tile[place..]);
+            stage.entries.extend(entries_of(page, row as usize, &mut buffer).iter().map(|&bin| {
+                let band = owners.of(bin);
+                starts[band + 2] += 1;
+                (band as u32, ((bin - owners.start(band)) as Cell, place as u16))
+            }));
         }
         (2..starts.len()).for_each(|band| starts[band] += starts[band - 1]);
-        let mut entries = vec![(0, 0); starts[bands + 1]];
-        for (place, &row) in stage.tile.iter().enumerate() {
-            for &bin in entries_of(page, row as usize, &mut buffer) {
-                let band = owners.of(bin);
-                entries[starts[band + 1]] = ((bin - owners.start(band)) as Cell, place as u16);
-                starts[band + 1] += 1;
-            }
+        let mut entries = vec![(0, 0); stage.entries.len()];
+        for &(band, entry) in &stage.entries {
+            let cursor = &mut starts[band as usize + 1];
+            entries[*cursor] = entry;
+            *cursor += 1;
         }
         let planes = 0..gradients.grove.planes();
         let sums =

@@ -9,19 +9,20 @@ use super::pool::Pool;
 use super::source::Source;
 use crate::train::partition::Partition;
 
-/// A histogram is kept only if its rows add to each cell this often. Below that, building the larger child
-/// too is quicker than writing the histogram to memory and reading it back.
-const KEPT_FROM_ENTRIES_PER_CELL: f32 = 2.0;
-
-/// Likewise, a node's rows are shared between threads only in parts that add to each cell this often.
+/// A node's rows are shared between threads only in parts that add to each cell this often.
 const PART_ENTRIES_PER_CELL: f32 = 16.0;
 
 /// The pieces of work for each thread, so that all finish at about the same time.
 const PIECES_PER_THREAD: usize = 4;
 
-/// The time to add one lane of one row, and to search one cell, in nanoseconds.
+/// Rough times in nanoseconds: to add one lane of one row, to search one cell, and to write one cell to a
+/// slot and read it back.
 const LANE_COST: f32 = 0.4;
-const CELL_COST: f32 = 1.5;
+const CELL_COST: f32 = 2.0;
+const KEEP_COST: f32 = 0.8;
+
+/// Searching only the occupied cells of a small node costs as much as this many cells for each entry.
+const CELLS_PER_ENTRY: f32 = 3.0;
 
 /// A child that is to be searched.
 #[derive(Clone, Copy)]
@@ -65,8 +66,15 @@ impl<'a> Planner<'a> {
         rows as f32 * self.source.density / self.cells
     }
 
+    /// The time to build and search one plane of a node.
+    fn building_cost(&self, rows: usize) -> f32 {
+        let searched = (CELLS_PER_ENTRY * self.entries_per_cell(rows)).min(1.0);
+        rows as f32 * self.source.row_cost * LANE_COST + searched * self.cells * CELL_COST
+    }
+
+    /// Whether deriving a node's larger child would be quicker than building it.
     fn is_worth_keeping(&self, rows: usize) -> bool {
-        self.entries_per_cell(rows) >= KEPT_FROM_ENTRIES_PER_CELL
+        self.building_cost(rows) >= self.cells * (CELL_COST + KEEP_COST)
     }
 
     /// The jobs of a step. A shard that is alone departs from the step where it can see a quicker way: it
@@ -102,9 +110,8 @@ impl<'a> Planner<'a> {
 
     /// The time that a job takes, in nanoseconds.
     pub fn cost(&self, job: &Job) -> usize {
-        let searched = self.entries_per_cell(job.rows).min(1.0) + f32::from(job.derived.is_some());
-        let plane = job.rows as f32 * self.source.row_cost * LANE_COST + searched * self.cells * CELL_COST;
-        plane as usize * self.grove.planes()
+        let deriving = if job.derived.is_some() { self.cells * CELL_COST } else { 0.0 };
+        (self.building_cost(job.rows) + deriving) as usize * self.grove.planes()
     }
 
     /// Cuts jobs into pieces for `threads` threads, the longest first. Rows are divided only if `by_rows`.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clboost_core::data::{Page, Symbols};
 
 use super::band::{Band, Table};
-use super::entries::{Hand, Slab, cut_bands, entries_of, fill_from_slabs};
+use super::entries::{Entry, Hand, Slab, cut_bands, entries_of, fill_from_slabs};
 use super::lanes::{Lanes, STRIP_WORDS};
 use crate::train::blocks::Blocks;
 use crate::train::crew::Crew;
@@ -25,6 +25,9 @@ const SAMPLE_ROWS: usize = 512;
 const LANES_PER_ENTRY: f32 = 2.0;
 const LANES_PER_LOOKUP: f32 = 24.0;
 
+/// Likewise, dealing an entry and then adding it.
+const LANES_PER_DEALT_ENTRY: f32 = 16.0;
+
 /// A band of entries is sized to hold this many of a row's, within the fewest and the most cells.
 const BAND_ENTRIES: f32 = 24.0;
 const BAND_CELLS: [usize; 2] = [1 << 11, 1 << 15];
@@ -41,6 +44,8 @@ pub struct Stage {
     pub tile: Vec<u32>,
     pub next: Vec<u32>,
     pub words: Vec<[u8; 8]>,
+    /// Entries on their way to a hand, each after its band.
+    pub entries: Vec<(u32, Entry)>,
     pub gradients: Staged,
 }
 
@@ -79,13 +84,21 @@ impl Source {
         let (mut sample, mut buffer) = (Vec::new(), Vec::new());
         let sampled = page.rows.min(SAMPLE_ROWS);
         (0..sampled).for_each(|at| sample.extend(entries_of(&page, at * page.rows / sampled, &mut buffer)));
-        let share = 1.0 / sampled.max(1) as f32;
-        let density = sample.len() as f32 * share;
+        let density = match &page.symbols {
+            Symbols::Dense { .. } => sample.len() as f32 / sampled.max(1) as f32,
+            // A few very long rows would mislead a sample.
+            Symbols::Sparse { bins, .. } => bins.len() as f32 / page.rows.max(1) as f32,
+        };
+        let share = density / sample.len().max(1) as f32;
 
         let cells = (page.cuts.total_bins() as f32 * BAND_ENTRIES / density) as usize;
         let (mut bands, owners) = cut_bands(&page.cuts, cells.clamp(BAND_CELLS[0], BAND_CELLS[1]));
-        let lookups = (bands.len() as f32).min(1.0 + density / LEAST_SLAB_ENTRIES);
-        let row_cost = density * LANES_PER_ENTRY + lookups * LANES_PER_LOOKUP;
+        let deals = bands.len() as f32 > 1.0 + density / LEAST_SLAB_ENTRIES;
+        let row_cost = if deals {
+            density * LANES_PER_DEALT_ENTRY + LANES_PER_LOOKUP
+        } else {
+            density * LANES_PER_ENTRY + bands.len() as f32 * LANES_PER_LOOKUP
+        };
         if let Symbols::Dense { layout, .. } = &page.symbols {
             let (lanes, bands) = Lanes::new(&page.cuts, layout);
             let lanes_cost = lanes.count() as f32;
@@ -95,7 +108,7 @@ impl Source {
             }
         }
         sample.into_iter().for_each(|bin| bands[owners.of(bin)].density += share);
-        let form = if lookups < bands.len() as f32 {
+        let form = if deals {
             Form::Hands(owners)
         } else {
             let cut = |_: &mut (), block| Slab::cut(&page, blocks.rows_of(block), &owners, bands.len());

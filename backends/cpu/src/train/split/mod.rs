@@ -114,8 +114,7 @@ fn search(searcher: &mut Searcher, query: &Query<'_>, band: &Band, view: View<'_
         while let Some(&first) = occupied.first() {
             let member = band.members[usize::from(band.owners[usize::from(first)])];
             let end = member.cells().end;
-            let bins = occupied[..occupied.len().min(member.bins as usize)]
-                .partition_point(|&cell| usize::from(cell) < end);
+            let bins = occupied.iter().take_while(|&&cell| usize::from(cell) < end).count();
             if bins > 0 {
                 searcher.list(query, view, member, &occupied[..bins], best);
             }
