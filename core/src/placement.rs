@@ -19,6 +19,11 @@ pub struct Work {
 pub trait Placement: Debug + Send + Sync {
     /// The backends that share this job: at least one.
     fn backends(&self, work: Work) -> Result<Vec<Arc<dyn Backend>>>;
+
+    /// The CPU backend that looks after rows that do not fit their device. With none, they must fit.
+    fn host(&self) -> Result<Option<Arc<dyn Backend>>> {
+        Ok(None)
+    }
 }
 
 impl Placement for Arc<dyn Backend> {

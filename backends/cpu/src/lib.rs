@@ -11,6 +11,8 @@ mod explain;
 
 mod predict;
 
+mod room;
+
 mod scores;
 
 mod train;

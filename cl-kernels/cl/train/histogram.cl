@@ -6,7 +6,7 @@
 // Grid: strips, by planes, by ranges. THREADS  the size of a work-group: 256, 512, or with 32 lanes 1024.
 
 typedef struct {
-    uint limbs;
+    uint limbs;        // 0 to record the segments and build nothing
     uint node_charge;  // what a flush costs, in rows
     // A run skips local memory if it has no more rows than the first, of a node with no more than the second.
     uint direct_rows, direct_node_rows;
@@ -72,6 +72,7 @@ void histogram(global uint *board, Map map, Growth growth, Tuning tuning, global
             if (origin == BUILT) cost += cost_of(segment, tuning);
         }
     }
+    if (tuning.limbs == 0) return;
     const uint before = sum_before(counters, cost, (map.task_count + each - 1) / each);
     const ulong total = counters[0];
     const uint low = total * get_group_id(2) / get_num_groups(2), high = total * (get_group_id(2) + 1) / get_num_groups(2);

@@ -2,16 +2,39 @@
 
 use std::sync::Arc;
 
-use super::{Bins, Scores};
+use super::{Backend, Bins, Scores};
 use crate::Result;
+use crate::data::Page;
 use crate::train::grow::{BinForest, Found, Grove, Levels, Step, Sums};
 
 /// Makes [`Shard`]s.
 pub trait Training {
     /// Joins binned rows and their scores, both made by this backend.
-    fn shard(&self, _bins: Arc<dyn Bins>, _scores: Box<dyn Scores>) -> Result<Box<dyn Shard>> {
-        Err(crate::Error::device("this one", "train", "no trainer"))
+    fn shard(&self, bins: Arc<dyn Bins>, scores: Box<dyn Scores>) -> Result<Box<dyn Shard>>;
+
+    /// A page of host memory as this backend's own.
+    fn import(&self, page: Arc<Page>) -> Result<Arc<dyn Bins>>;
+
+    /// The memory that shards may take now.
+    fn room(&self) -> Room;
+
+    /// The same device, refusing to hold more than `bytes`, if it counts what it allocates.
+    fn within(&self, _bytes: usize) -> Option<Arc<dyn Backend>> {
+        None
     }
+}
+
+/// The memory of a backend, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub struct Room {
+    /// What is free.
+    pub available: usize,
+    /// The largest array.
+    pub largest: usize,
+    /// The most that is worth spending on one shard's histograms.
+    pub histograms: usize,
+    /// How many times over a shard holds its bins.
+    pub copies: usize,
 }
 
 /// Where [`Shard::add_trees`] starts each row's walk.
@@ -36,14 +59,14 @@ pub trait Shard: Send {
     /// Adds each tree's leaves to the margins, in tree order.
     fn add_trees(&mut self, forest: &BinForest, start: Start) -> Result<()>;
 
-    /// The bytes that histograms may take.
-    fn histogram_budget(&self) -> usize;
-
     /// Puts the rows in the root of each tree, and returns the roots' sums by tree and then plane.
     fn plant(&mut self, grove: &Arc<Grove>) -> Result<Vec<Sums>>;
 
     /// Moves the rows of each task's parent to its children, and fills the slots of the built children.
     fn build(&mut self, step: &Step) -> Result<()>;
+
+    /// Moves the rows as [`build`](Self::build) does, but need not touch any slot.
+    fn route(&mut self, step: &Step) -> Result<()>;
 
     /// The histograms of the built children: by task, side, plane and bin.
     fn read_built(&mut self, step: &Step) -> Result<Vec<Sums>>;

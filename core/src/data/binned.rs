@@ -99,6 +99,27 @@ impl Dataset<'_> {
         Ok(Layout::choose(cuts, self.rows() as u64, &columns))
     }
 
+    /// The cells that hold a value, once [`Self::layout`] has counted them.
+    pub(crate) fn present_values(&self) -> usize {
+        self.caches
+            .rows
+            .lock()
+            .tallies
+            .iter()
+            .flat_map(|all| all.iter())
+            .map(|tally| tally.present as usize)
+            .sum()
+    }
+
+    /// Whether [`Self::bins`] has these in its cache.
+    pub(crate) fn has_bins(&self, cuts: &Arc<Cuts>, rows: &Range<usize>, backend: &dyn Backend) -> bool {
+        let (cache, id) = (self.caches.rows.lock(), backend.id());
+        cache
+            .bins
+            .iter()
+            .any(|(owner, range, bins)| *owner == id && range == rows && Arc::ptr_eq(bins.cuts(), cuts))
+    }
+
     /// Some consecutive rows, binned, in the memory of `backend`. They are cached until other cuts, or
     /// some of the same rows, are asked for.
     pub fn bins(

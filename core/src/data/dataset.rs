@@ -164,6 +164,14 @@ impl<'a> Dataset<'a> {
         self.schema.columns().len()
     }
 
+    /// The entries of a sparse matrix, and otherwise rows times columns.
+    pub(crate) fn stored_cells(&self) -> usize {
+        match self.matrix().map(Matrix::storage) {
+            Some(super::Storage::Csr { offsets, .. }) => offsets[offsets.len() - 1] - offsets[0],
+            _ => self.rows() * self.columns(),
+        }
+    }
+
     /// The feature values, unless they come in batches. [`Self::visit_batches`] serves both cases.
     pub fn matrix(&self) -> Option<&Matrix<'a>> {
         match &self.features {

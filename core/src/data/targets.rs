@@ -36,6 +36,11 @@ impl<'a> Targets<'a> {
         self.groups.iter().flat_map(|groups| groups.windows(2)).map(|ends| ends[0]..ends[1])
     }
 
+    /// The first row of the query that has `row`; with no queries, or past the last, `row` itself.
+    pub fn query_start(&self, row: usize) -> usize {
+        self.groups.as_ref().map_or(row, |groups| groups[groups.partition_point(|&start| start <= row) - 1])
+    }
+
     /// Each row's weight, which in a ranking is its query's.
     pub fn row_weights(&self) -> Option<Cow<'_, [f32]>> {
         let weights = self.weights.as_deref()?;

@@ -2,7 +2,7 @@
 
 use super::Params;
 use crate::Work;
-use crate::data::{Dataset, Storage};
+use crate::data::Dataset;
 
 /// Seconds on one CPU core, and on a GPU, for each unit of work.
 const PER_CELL_BINNED: [f64; 2] = [4e-9, 2.5e-10];
@@ -13,11 +13,7 @@ const PER_LEVEL: [f64; 2] = [2e-6, 4e-5];
 
 /// The work of `rounds` rounds.
 pub(super) fn training_work(params: &Params, data: &Dataset<'_>, rounds: usize) -> Work {
-    let (rows, columns) = (data.rows() as f64, data.columns() as f64);
-    let cells = match data.matrix().map(|matrix| matrix.storage()) {
-        Some(Storage::Csr { offsets, .. }) => (offsets[offsets.len() - 1] - offsets[0]) as f64,
-        _ => rows * columns,
-    };
+    let (rows, columns, cells) = (data.rows() as f64, data.columns() as f64, data.stored_cells() as f64);
     let or_unlimited = |limit: u32| if limit == 0 { f64::INFINITY } else { limit.into() };
     let leaves = or_unlimited(params.max_leaves)
         .min(libm::exp2(or_unlimited(params.max_depth)))

@@ -38,7 +38,9 @@ pub use early_stopping::EarlyStopping;
 mod refit;
 pub use refit::refit;
 
+mod paging;
 mod set;
+mod site;
 
 mod trainer;
 pub use trainer::{Evaluation, Setup, Trainer};

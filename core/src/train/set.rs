@@ -4,30 +4,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::grow::BinForest;
-use super::scoring::Truth;
-use super::{Metric, Params, Peers, Team};
+use super::site::{Lodging, Shards};
+use super::{Metric, Params, Team};
 use crate::backend::{Backend, Shard, Start};
 use crate::data::{Cuts, Dataset, Targets};
 use crate::forest::Model;
 use crate::predict::{PredictKind, PredictOptions};
 use crate::{Error, Result};
-
-/// Where a trainer's rows live.
-#[derive(Clone)]
-pub(super) struct Site {
-    pub backends: Vec<Arc<dyn Backend>>,
-    pub peers: Arc<dyn Peers>,
-}
-
-impl Site {
-    /// Every process's `value`, in order.
-    pub fn gather(&self, value: usize) -> Result<Vec<usize>> {
-        let mut values = vec![0; self.peers.count()];
-        values[self.peers.rank()] = value as i64;
-        self.peers.sum(&mut values)?;
-        Ok(values.into_iter().map(|value| value as usize).collect())
-    }
-}
 
 pub(super) struct Set<'a> {
     pub data: Dataset<'a>,
@@ -35,33 +18,49 @@ pub(super) struct Set<'a> {
     pub team: Team<Box<dyn Shard>>,
     /// The rows of all processes.
     pub all_rows: usize,
+    pub histogram_budget: usize,
     /// Whether the margins are those of the whole model.
     pub is_current: bool,
-    site: Site,
+    /// Walks trees that need the values themselves.
+    reader: Arc<dyn Backend>,
     shards: Vec<Range<usize>>,
 }
 
 impl<'a> Set<'a> {
-    /// Bins the rows. Their margins are not yet set.
-    pub fn new(data: Dataset<'a>, cuts: Arc<Cuts>, outputs: usize, site: &Site) -> Result<Self> {
-        let counts = site.gather(data.rows())?;
-        let first_row: usize = counts[..site.peers.rank()].iter().sum();
-        let shards = share_out(&data, site.backends.len());
-        let make = |(rows, backend): (&Range<usize>, &Arc<dyn Backend>)| {
-            let truth = Truth::new(data.targets(), rows.clone(), (first_row + rows.start) as u64, outputs)?;
-            backend.shard(data.bins(&cuts, rows.clone(), backend)?, backend.scores(&truth)?)
-        };
-        let members = shards.iter().zip(&site.backends).map(make).collect::<Result<_>>()?;
-        let team = Team::new(members, site.peers.clone());
-        Ok(Self {
-            data,
-            cuts,
-            team,
-            all_rows: counts.iter().sum(),
-            is_current: false,
-            site: site.clone(),
-            shards,
-        })
+    /// Bins the rows to train on. Their margins are not yet set.
+    pub fn training(data: Dataset<'a>, params: &Params, lodging: &mut Lodging) -> Result<Self> {
+        let outputs = params.objective.outputs(data.targets().labels_per_row())?;
+        let cuts = data.cuts(params.max_bin as usize, &lodging.reader(&data), &lodging.site.peers)?;
+        Self::new(data, cuts, params, outputs, lodging, true)
+    }
+
+    /// Bins rows to evaluate, with the cuts of `training`. Their margins are not yet set.
+    pub fn beside(
+        training: &mut Self,
+        data: Dataset<'a>,
+        params: &Params,
+        lodging: &mut Lodging,
+    ) -> Result<Self> {
+        Self::new(data, training.cuts.clone(), params, training.outputs(), lodging, false)
+    }
+
+    fn new(
+        data: Dataset<'a>,
+        cuts: Arc<Cuts>,
+        params: &Params,
+        outputs: usize,
+        lodging: &mut Lodging,
+        grows: bool,
+    ) -> Result<Self> {
+        let Shards { members, rows, all_rows, histogram_budget } =
+            lodging.lodge(&data, &cuts, params, outputs, grows)?;
+        let (team, reader) = (Team::new(members, lodging.site.peers.clone()), lodging.reader(&data));
+        Ok(Self { data, cuts, team, all_rows, histogram_budget, is_current: false, reader, shards: rows })
+    }
+
+    /// The margins of each row.
+    pub fn outputs(&mut self) -> usize {
+        self.team.lead().scores().shape().outputs
     }
 
     /// Checks that the labels suit the metrics of `params`.
@@ -108,7 +107,7 @@ impl<'a> Set<'a> {
                 rounds: Some(0..model.rounds()),
                 ..Default::default()
             };
-            let margins = model.predictor(&self.site.backends)?.predict_data(&self.data, &options)?;
+            let margins = model.predictor(&self.reader)?.predict_data(&self.data, &options)?;
             return self.set_margins(&margins, model.outputs());
         };
         match self.data.targets().base_margin.clone() {
@@ -150,16 +149,4 @@ pub(super) fn metrics(params: &Params) -> Vec<Metric> {
         return vec![params.objective.default_metric()];
     }
     params.eval_metric.clone()
-}
-
-/// Cuts the rows into about equal parts, never inside a query.
-fn share_out(data: &Dataset<'_>, parts: usize) -> Vec<Range<usize>> {
-    let boundary = |part: usize| {
-        let row = data.rows() * part / parts;
-        data.targets()
-            .groups
-            .as_ref()
-            .map_or(row, |groups| groups[groups.partition_point(|&start| start < row)])
-    };
-    (0..parts).map(|part| boundary(part)..boundary(part + 1)).collect()
 }

@@ -87,6 +87,12 @@ impl<M: Send> Team<M> {
         &mut self.members[0]
     }
 
+    /// The last member here, which is in host memory if any is.
+    pub fn last(&mut self) -> &mut M {
+        let last = self.members.len() - 1;
+        &mut self.members[last]
+    }
+
     /// The other processes.
     pub fn peers(&self) -> &Arc<dyn Peers> {
         &self.peers
@@ -112,15 +118,20 @@ impl<M: Send> Team<M> {
         &mut self,
         part: impl Fn(&mut M) -> Result<Vec<T>> + Sync,
     ) -> Result<Vec<T>> {
-        let mut parts = self.each(|_, member| part(member))?.into_iter();
-        let mut total = parts.next().unwrap_or_default();
-        let integers: &mut [i64] = bytemuck::cast_slice_mut(&mut total);
-        for part in parts {
-            for (sum, term) in integers.iter_mut().zip(bytemuck::cast_slice(&part)) {
-                *sum = sum.wrapping_add(*term);
-            }
-        }
-        self.peers.sum(integers)?;
+        let mut total = self.each(|_, member| part(member))?.into_iter().fold(Vec::new(), added);
+        self.peers.sum(bytemuck::cast_slice_mut(&mut total))?;
         Ok(total)
     }
+}
+
+/// The wrapping sum of two arrays made of `i64`s. An empty one stands for zeros.
+pub(super) fn added<T: bytemuck::Pod>(mut total: Vec<T>, part: Vec<T>) -> Vec<T> {
+    if total.is_empty() {
+        return part;
+    }
+    let terms: &[i64] = bytemuck::cast_slice(&part);
+    for (sum, term) in bytemuck::cast_slice_mut::<_, i64>(&mut total).iter_mut().zip(terms) {
+        *sum = sum.wrapping_add(*term);
+    }
+    total
 }

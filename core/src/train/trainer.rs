@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::adopt::{adopt, set_objective};
 use super::cost::training_work;
-use super::grow::{BinForest, ColumnRules, Grower};
-use super::set::{Set, Site, metrics};
+use super::grow::{BinForest, ColumnRules, Grower, TreeSizes};
+use super::set::{Set, metrics};
+use super::site::{Lodging, Site};
 use super::{Alone, EarlyStopping, Exponents, Params, Peers, Sampling, Team};
 use crate::backend::Shard;
 use crate::data::Dataset;
@@ -51,8 +52,7 @@ pub struct Trainer<'a> {
     params: Params,
     columns: ColumnRules,
     model: Model,
-    site: Site,
-    histogram_budget: usize,
+    lodging: Lodging,
     training: Set<'a>,
     watched: Vec<Watched<'a>>,
 }
@@ -92,7 +92,7 @@ impl<'a> Trainer<'a> {
         params.validate()?;
         let backends = device.backends(training_work(params, data, setup.rounds.unwrap_or(100)))?;
         Self::at(
-            Site { backends, peers: setup.peers.unwrap_or_else(|| Arc::new(Alone)) },
+            Site { backends, host: device.host()?, peers: setup.peers.unwrap_or_else(|| Arc::new(Alone)) },
             params,
             data,
             setup.model,
@@ -105,38 +105,26 @@ impl<'a> Trainer<'a> {
             None => (None, data.clone()),
         };
         let columns = ColumnRules::new(params, data.schema(), data.feature_weights())?;
-        let outputs = params.objective.outputs(data.targets().labels_per_row())?;
-        let cuts = data.cuts(params.max_bin as usize, &site.backends[0], &site.peers)?;
-        let mut training = Set::new(data, cuts, outputs, &site)?;
+        let mut lodging = Lodging::new(site, params);
+        let mut training = Set::training(data, params, &mut lodging)?;
         super::check_labels(&mut training.team, &params.objective)?;
         let model = match model {
             Some(model) => model,
-            None => first_model(params, &mut training, outputs)?,
+            None => first_model(params, &mut training)?,
         };
         check_parallel_trees(&model, params)?;
         training.refresh(&model)?;
 
-        let budgets = training.team.each(|_, shard| Ok(shard.histogram_budget()))?;
-        let histogram_budget =
-            site.gather(budgets.into_iter().min().unwrap_or(0))?.into_iter().min().unwrap_or(0);
-        Ok(Self {
-            params: params.clone(),
-            columns,
-            model,
-            site,
-            histogram_budget,
-            training,
-            watched: Vec::new(),
-        })
+        Ok(Self { params: params.clone(), columns, model, lodging, training, watched: Vec::new() })
     }
 
     /// Adds an evaluation set, which may be the training set.
     pub fn watch(&mut self, name: impl Into<String>, data: &Dataset<'a>) -> Result<()> {
-        let differs = self.site.gather(usize::from(!self.training.holds(data)))?.contains(&1);
+        let differs = self.lodging.site.gather(usize::from(!self.training.holds(data)))?.contains(&1);
         let mut set = None;
         if differs {
             let data = data.aligned_to(self.model.schema())?;
-            set = Some(Set::new(data, self.training.cuts.clone(), self.model.outputs(), &self.site)?);
+            set = Some(Set::beside(&mut self.training, data, &self.params, &mut self.lodging)?);
         }
         set.as_mut().unwrap_or(&mut self.training).check_metrics(&self.params)?;
         self.watched.push(Watched { name: name.into(), data: data.clone(), set });
@@ -191,7 +179,7 @@ impl<'a> Trainer<'a> {
             cuts: &self.training.cuts,
             columns: &self.columns,
             rows: self.training.all_rows,
-            histogram_budget: self.histogram_budget,
+            histogram_budget: self.training.histogram_budget,
             rate: params.eta / parallel as f32,
             update_margins: parallel == 1 && dropped.is_empty(),
         };
@@ -290,10 +278,18 @@ impl<'a> Trainer<'a> {
         &self.params
     }
 
-    /// Changes the parameters of later rounds. Only a new `max_bin` bins the rows again.
+    /// Changes the parameters of later rounds. Rows that fit their device are binned again only for a new
+    /// `max_bin`.
     pub fn set_params(&mut self, params: &Params) -> Result<()> {
         params.validate()?;
-        if params.max_bin != self.params.max_bin {
+        let lodged_for = |params: &Params| {
+            (
+                params.max_bin,
+                params.device_memory,
+                TreeSizes::of(params, self.model.outputs(), self.training.all_rows),
+            )
+        };
+        if lodged_for(params) != lodged_for(&self.params) {
             return self.rebuild(params, self.training.data.clone());
         }
 
@@ -316,7 +312,7 @@ impl<'a> Trainer<'a> {
     }
 
     fn rebuild(&mut self, params: &Params, data: Dataset<'a>) -> Result<()> {
-        let mut rebuilt = Self::at(self.site.clone(), params, &data, Some(&self.model))?;
+        let mut rebuilt = Self::at(self.lodging.site.clone(), params, &data, Some(&self.model))?;
         self.watched.iter().try_for_each(|watched| rebuilt.watch(&watched.name, &watched.data))?;
         *self = rebuilt;
         Ok(())
@@ -339,12 +335,13 @@ impl<'a> Trainer<'a> {
 
     /// The devices that do the work.
     pub fn device_ids(&self) -> Vec<String> {
-        self.site.backends.iter().map(|backend| backend.id()).collect()
+        self.lodging.site.backends.iter().map(|backend| backend.id()).collect()
     }
 }
 
 /// A model with no trees, whose base score is given or estimated.
-fn first_model(params: &Params, training: &mut Set<'_>, outputs: usize) -> Result<Model> {
+fn first_model(params: &Params, training: &mut Set<'_>) -> Result<Model> {
+    let outputs = training.outputs();
     let base_score = match params.base_score.as_deref() {
         None => super::estimate_base_score(&mut training.team, &params.objective, params.scale_pos_weight)?,
         Some(&[for_all]) => vec![for_all; outputs],

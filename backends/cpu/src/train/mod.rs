@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use clboost_core::backend::{Bins, Scores, Shard, Start, Training};
-use clboost_core::data::{Page, Symbols};
+use clboost_core::backend::{Bins, Room, Scores, Shard, Start, Training};
+use clboost_core::data::Page;
 use clboost_core::train::grow::{BinForest, Found, Grove, Step, Sums};
 use clboost_core::{Error, Result};
 
@@ -43,11 +43,6 @@ mod sort;
 
 mod split;
 
-/// Histograms may take this many bytes, or this many times the page's if that is more. Only those of large
-/// nodes are kept, so they seldom do.
-const HISTOGRAM_BYTES: usize = 1 << 30;
-const HISTOGRAM_PAGES: usize = 8;
-
 impl Training for Cpu {
     fn shard(&self, bins: Arc<dyn Bins>, scores: Box<dyn Scores>) -> Result<Box<dyn Shard>> {
         let (bins, scores): (Arc<dyn Any + Send + Sync>, Box<dyn Any>) = (bins, scores);
@@ -69,6 +64,14 @@ impl Training for Cpu {
             walkers: Crew::new(self),
             growth: None,
         }))
+    }
+
+    fn import(&self, page: Arc<Page>) -> Result<Arc<dyn Bins>> {
+        Ok(page)
+    }
+
+    fn room(&self) -> Room {
+        crate::room::room()
     }
 }
 
@@ -110,14 +113,6 @@ impl Shard for CpuShard {
         Ok(())
     }
 
-    fn histogram_budget(&self) -> usize {
-        let page = match &self.columns.page.symbols {
-            Symbols::Dense { bytes, .. } => bytes.len(),
-            Symbols::Sparse { bins, .. } => size_of_val(bins.as_slice()),
-        };
-        HISTOGRAM_BYTES.max(page.saturating_mul(HISTOGRAM_PAGES))
-    }
-
     fn plant(&mut self, grove: &Arc<Grove>) -> Result<Vec<Sums>> {
         let Self { cpu, columns, .. } = self;
         let growth = self.growth.get_or_insert_with(|| {
@@ -137,6 +132,11 @@ impl Shard for CpuShard {
         if !growth.grove.alone {
             growth.run(&self.scores, step, Pass::Build);
         }
+        Ok(())
+    }
+
+    fn route(&mut self, step: &Step) -> Result<()> {
+        planted(&mut self.growth)?.partition.split(step, &self.columns);
         Ok(())
     }
 

@@ -28,6 +28,17 @@ pub struct Plan {
     tuning: Tuning,
 }
 
+impl Plan {
+    /// The plan that only records the new segments: no slot is cleared, and there are no passes.
+    pub fn without_histograms(self) -> Self {
+        Self {
+            growth: Growth { whole_rows: u32::MAX, ..self.growth },
+            ranges: 1,
+            tuning: Tuning { limbs: 0, ..self.tuning },
+        }
+    }
+}
+
 /// The histogram kernel, with a page's strips.
 pub struct Histogram {
     kernel: Kernel,

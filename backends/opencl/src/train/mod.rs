@@ -6,7 +6,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use clboost_core::backend::{Backend, Bins, Scores, Shard, Start, Training};
+use clboost_core::backend::{Backend, Bins, Room, Scores, Shard, Start, Training};
+use clboost_core::data::Page;
 use clboost_core::train::grow::{BinForest, Found, Grove, Levels, Origin, Step, Sums};
 use clboost_core::{Error, Result};
 
@@ -15,6 +16,7 @@ use self::partition::Batch;
 use self::rows::{Forest, Rows};
 use self::workshop::{BUILT_SHARE, Workshop};
 use crate::OpenCl;
+use crate::binning::DevicePage;
 use crate::runtime::Buffer;
 
 mod board;
@@ -45,6 +47,23 @@ impl Training for OpenCl {
             rows,
         }))
     }
+
+    fn import(&self, page: Arc<Page>) -> Result<Arc<dyn Bins>> {
+        let queue = self.queue()?;
+        let bins = DevicePage::upload(&page, &queue)?;
+        queue.finish()?;
+        Ok(Arc::new(bins))
+    }
+
+    fn room(&self) -> Room {
+        let largest = self.capabilities().max_allocation;
+        let histograms = (largest as u64).min(MOST_POOL_BYTES) as usize;
+        Room { available: self.available_memory(), largest, histograms, copies: 1 }
+    }
+
+    fn within(&self, bytes: usize) -> Option<Arc<dyn Backend>> {
+        Some(Arc::new(self.with_budget(bytes)))
+    }
 }
 
 struct DeviceShard {
@@ -63,6 +82,26 @@ fn planted<'a>(shop: &'a mut Option<Workshop>, rows: &Rows) -> Result<&'a mut Wo
 }
 
 impl DeviceShard {
+    /// Puts a step on the board, and returns the batches of its partition.
+    fn post(&mut self, step: &Step) -> Result<Vec<Batch>> {
+        let rows = &self.rows;
+        let mut draft = Draft::at(self.steps_start);
+        let batches = Batch::of_tasks(&step.tasks, &mut draft);
+        self.map = Map {
+            tasks: draft.put(&step.tasks),
+            task_count: step.tasks.len() as u32,
+            totals: draft.put(&step.totals),
+            bounds: draft.put(&step.bounds),
+            masks: draft.put(&step.masks),
+            categories: draft.put(&step.categories),
+            reports: draft.room::<u32>(self.map.reports_of(step.tasks.len())),
+            keep: step.keep.into(),
+            ..self.map
+        };
+        draft.post(rows.queue(), &mut self.board)?;
+        Ok(batches)
+    }
+
     /// Where the histograms of a step's built children lie in the pool, with neighbours joined.
     fn built(&self, step: &Step) -> Vec<std::ops::Range<usize>> {
         let cells = self.map.planes as usize * self.map.total_bins as usize;
@@ -93,12 +132,6 @@ impl Shard for DeviceShard {
         self.rows.score(&self.board, places, reached.map(|shop| &shop.partition.positions))
     }
 
-    fn histogram_budget(&self) -> usize {
-        let device = self.rows.queue().device();
-        let budget = (device.available_memory() / 3).min(device.capabilities().max_allocation);
-        (budget as u64).min(MOST_POOL_BYTES) as usize
-    }
-
     fn plant(&mut self, grove: &Arc<Grove>) -> Result<Vec<Sums>> {
         let shop = Workshop::for_grove(self.shop.take(), &mut self.rows, grove)?;
         let (shop, rows) = (self.shop.insert(shop), &self.rows);
@@ -116,28 +149,20 @@ impl Shard for DeviceShard {
     }
 
     fn build(&mut self, step: &Step) -> Result<()> {
-        let rows = &self.rows;
-        let mut draft = Draft::at(self.steps_start);
-        let batches = Batch::of_tasks(&step.tasks, &mut draft);
-        self.map = Map {
-            tasks: draft.put(&step.tasks),
-            task_count: step.tasks.len() as u32,
-            totals: draft.put(&step.totals),
-            bounds: draft.put(&step.bounds),
-            masks: draft.put(&step.masks),
-            categories: draft.put(&step.categories),
-            reports: draft.room::<u32>(self.map.reports_of(step.tasks.len())),
-            keep: step.keep.into(),
-            ..self.map
-        };
-        draft.post(rows.queue(), &mut self.board)?;
-
+        let batches = self.post(step)?;
         // Roots have no partition to clear their slots.
         let (uncleared, share) =
             if batches.is_empty() { (self.built(step), 1.0) } else { (Vec::new(), BUILT_SHARE) };
-        let shop = planted(&mut self.shop, rows)?;
+        let (shop, rows) = (planted(&mut self.shop, &self.rows)?, &self.rows);
         uncleared.into_iter().try_for_each(|cells| rows.queue().zero(&shop.pool, cells))?;
         let plan = shop.histogram.plan(rows, &shop.grove, step.tasks.len(), share);
+        shop.build(rows, &self.board, self.map, plan, batches)
+    }
+
+    fn route(&mut self, step: &Step) -> Result<()> {
+        let batches = self.post(step)?;
+        let (shop, rows) = (planted(&mut self.shop, &self.rows)?, &self.rows);
+        let plan = shop.histogram.plan(rows, &shop.grove, 0, 0.0).without_histograms();
         shop.build(rows, &self.board, self.map, plan, batches)
     }
 

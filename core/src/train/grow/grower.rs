@@ -6,7 +6,8 @@ use super::columns::{ColumnRules, TreeColumns};
 use super::gain::Form;
 use super::nursery::Nursery;
 use super::order::splits_in_order;
-use super::stepper::{MAX_NODES_PER_LEAF, Stepper};
+use super::sizes::{MAX_SLOTS, TreeSizes};
+use super::stepper::Stepper;
 use super::units::{Scales, TreeUnits};
 use super::{Found, Grove, Levels, NodeId, Sums, harvest};
 use crate::Result;
@@ -14,10 +15,7 @@ use crate::backend::{Shard, Start};
 use crate::data::Cuts;
 use crate::forest::Tree;
 use crate::math::hash;
-use crate::train::{Exponents, MultiStrategy, Params, Team};
-
-/// More slots than this save nothing: steps of half as many tasks already fill any device.
-const MAX_SLOTS: usize = 1 << 15;
+use crate::train::{Exponents, Params, Team};
 
 /// The trees of a grove keep track of at most this many rows in all, unless there is only one.
 const MAX_GROVE_ROWS: usize = 1 << 27;
@@ -49,17 +47,15 @@ impl Grower<'_> {
         key: u64,
     ) -> Result<Vec<Tree>> {
         let scales: Vec<_> = exponents.iter().map(|counts| Scales::fit(counts, self.params)).collect();
-        let vector = self.params.multi_strategy == MultiStrategy::MultiOutputTree;
-        let width = if vector { scales.len() } else { 1 };
-        let together =
-            (self.slots_that_fit(width) / self.slots_per_tree()).min(MAX_GROVE_ROWS / self.rows.max(1));
+        let sizes @ TreeSizes { width, .. } = TreeSizes::of(self.params, scales.len(), self.rows);
+        let together = (self.slots_that_fit(sizes) / sizes.slots).min(MAX_GROVE_ROWS / self.rows.max(1));
 
         let mut trees = Vec::with_capacity(scales.len() / width);
         for scales in scales.chunks(width * together.max(1)) {
             let drawing = if self.columns.allows_all() { 0 } else { scales.len() / width };
             let draws = |tree: usize| TreeColumns::new(self.columns, hash(key, (trees.len() + tree) as u64));
             let columns: Vec<_> = (0..drawing).map(draws).collect();
-            let grove = Arc::new(self.grove(trees.len() * width, width, scales, &columns, team.is_one()));
+            let grove = Arc::new(self.grove(trees.len() * width, sizes, scales, &columns, team.is_one()));
             trees.extend(self.grow_grove(team, &grove, scales, columns)?);
         }
         Ok(trees)
@@ -111,38 +107,20 @@ impl Grower<'_> {
         })
     }
 
-    /// A bound on the nodes that one tree grows.
-    fn nodes_per_tree(&self) -> usize {
-        let Params { max_depth, max_leaves, .. } = *self.params;
-        let by_depth = if (1..31).contains(&max_depth) { 2 << max_depth } else { usize::MAX };
-        let by_leaves = if max_leaves > 0 { MAX_NODES_PER_LEAF * max_leaves as usize } else { usize::MAX };
-        // A complete tree's numbering does not shrink with few rows.
-        let by_rows = if by_depth <= 4 * MAX_SLOTS { usize::MAX } else { 2 * self.rows };
-        by_depth.min(by_leaves).min(by_rows)
-    }
-
-    /// The slots with which a tree seldom has to drop a histogram.
-    fn slots_per_tree(&self) -> usize {
-        let by_leaves =
-            if self.params.max_leaves > 0 { self.params.max_leaves as usize * 3 / 2 } else { MAX_SLOTS };
-        (self.nodes_per_tree() / 4).min(by_leaves).clamp(2, MAX_SLOTS)
-    }
-
-    fn slots_that_fit(&self, width: usize) -> usize {
-        let planes = width + usize::from(self.params.min_data_in_leaf > 1);
-        let bytes = planes * self.cuts.total_bins().max(1) * size_of::<Sums>();
+    fn slots_that_fit(&self, sizes: TreeSizes) -> usize {
+        let bytes = sizes.planes * self.cuts.total_bins().max(1) * size_of::<Sums>();
         (self.histogram_budget / bytes).clamp(2, MAX_SLOTS)
     }
 
     fn grove(
         &self,
         first_output: usize,
-        width: usize,
+        sizes: TreeSizes,
         scales: &[Scales],
         columns: &[TreeColumns<'_>],
         alone: bool,
     ) -> Grove {
-        let params = self.params;
+        let (params, width) = (self.params, sizes.width);
         let (mut trees, mut rules) = (Vec::new(), Vec::new());
         for outputs in scales.chunks(width) {
             let units = TreeUnits::of(outputs);
@@ -158,8 +136,8 @@ impl Grower<'_> {
         Grove {
             first_output,
             width,
-            slots: (trees.len() * self.slots_per_tree()).min(self.slots_that_fit(width)),
-            max_nodes: trees.len() * self.nodes_per_tree(),
+            slots: (trees.len() * sizes.slots).min(self.slots_that_fit(sizes)),
+            max_nodes: trees.len() * sizes.nodes,
             trees,
             rules,
             form,

@@ -25,4 +25,8 @@ mod nursery;
 mod order;
 mod pool;
 mod stepper;
+
+mod sizes;
+pub use sizes::TreeSizes;
+
 mod units;

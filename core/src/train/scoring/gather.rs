@@ -82,7 +82,7 @@ pub(crate) fn total(team: &mut Team<impl HasScores>, pass: &Pass) -> Result<Vec<
 }
 
 /// Runs `work` on scores that hold the labels, weights and margins of all the rows. With several shards
-/// those are a copy, with no queries, that every process makes on its first backend.
+/// those are a copy, with no queries, that every process makes on its last backend.
 pub(crate) fn as_one<T>(
     team: &mut Team<impl HasScores>,
     census: &Census,
@@ -109,7 +109,7 @@ pub(crate) fn as_one<T>(
         query_weight: ExactSum::ZERO,
     };
     let truth = Truth { shape, labels: labels.into(), weights: weights.into(), bounds: Default::default() };
-    let mut whole = team.lead().scores().backend().scores(&truth)?;
+    let mut whole = team.last().scores().backend().scores(&truth)?;
     whole.set_margins(&transpose(margins, rows))?;
     work(whole.as_mut())
 }

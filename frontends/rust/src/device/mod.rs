@@ -95,6 +95,10 @@ impl Placement for Device {
         };
         members.iter().map(backend).collect()
     }
+
+    fn host(&self) -> Result<Option<Arc<dyn Backend>>> {
+        self.cpu().map(Some)
+    }
 }
 
 impl Default for Device {

@@ -16,6 +16,14 @@ use digests::JOBS;
 
 mod oracle;
 
+mod paging;
+use paging::{
+    a_small_device_is_well_used_and_never_overfilled, any_budget_trains_the_same_model,
+    sparse_pages_of_uneven_rows_train_the_same_model,
+    streamed_queries_and_evaluation_sets_give_the_same_scores,
+    the_least_budget_is_enough_and_less_is_refused,
+};
+
 mod sample;
 use sample::{COLUMNS, Labels, Sample, assert_same, described, file, margins, params, train};
 
@@ -35,6 +43,11 @@ pub fn cases() -> Vec<Case> {
         sparse_and_dense_rows_train_the_same_model,
         many_rows_train_the_model_that_the_cpu_trains,
         models_and_predictions_have_their_known_digests,
+        any_budget_trains_the_same_model,
+        the_least_budget_is_enough_and_less_is_refused,
+        streamed_queries_and_evaluation_sets_give_the_same_scores,
+        sparse_pages_of_uneven_rows_train_the_same_model,
+        a_small_device_is_well_used_and_never_overfilled,
     ]
 }
 
