@@ -109,7 +109,7 @@ inline void count_narrow(Source source, Run run, local uint *counters, uint alar
 #pragma unroll
     for (uint word = 0; word < 4; word++) {
 #pragma unroll
-        for (uint byte = 0; byte < 4; byte++) seen[word] |= count(COUNTER(word, byte), limb);
+        for (uint byte = 0; byte < 4; byte++) if (!SKIP || SYMBOL(word, byte) != 255) seen[word] |= count(COUNTER(word, byte), limb);
     }
     if (!((seen[0] | seen[1] | seen[2] | seen[3]) & alarm)) return;
 #pragma unroll
@@ -177,15 +177,25 @@ inline void flush(Source source, Run run, local const uint *counters) {
         const uint end = min((uint)member.bins, strip.first + strip.length);
         // The bits of the lane that belong to other features.
         const uint others = strip.kind == NARROW ? 0xff & ~(member.mask << member.shift) : 0;
-        for (uint bin = strip.first + quad / across * 2 + get_local_id(0) / 2 % 2; bin < end; bin += 2 * down) {
+        global long *sums = run.sums + 2 * (ulong)member.first_bin + component;
+        const uint own = strip.first + quad / across * 2 + get_local_id(0) / 2 % 2;
+        if (others == 0 && !doubled) {
+#pragma unroll 4
+            for (uint bin = own; bin < end; bin += 2 * down) {
+                const long sum = value_of(run, lane[(bin - strip.first) * lanes]);
+                if (sum != 0) add64(sums + 2 * bin, sum);
+            }
+            continue;
+        }
+        for (uint bin = own; bin < end; bin += 2 * down) {
             long sum = 0;
             uint rest = 0;
             do {
-                local const uint *counter = lane + ((bin - strip.first) << member.shift | rest) * lanes;
+                local const uint *counter = lane + (bin << member.shift | rest) * lanes;
                 sum += value_of(run, counter[0]) + (doubled ? value_of(run, counter[16]) : 0);
                 rest = (rest - others) & others;
             } while (rest != 0);
-            if (sum != 0) add64(run.sums + 2 * (ulong)(member.first_bin + bin) + component, sum);
+            if (sum != 0) add64(sums + 2 * bin, sum);
         }
     }
 }

@@ -7,6 +7,8 @@
 
 #define TILE_BINS 256
 #define OWN_BINS 8
+// With one plane no tally outlives its bin, so the loop need not be unrolled, which saves registers.
+#define TALLIES (PLANES == 1 ? 1 : OWN_BINS)
 // A gap after each thread's bins keeps the threads in different banks.
 #define TILE_PLACE(bin) ((bin) + (bin) / OWN_BINS)
 
@@ -57,7 +59,7 @@ void split_numbers(global uint *board, Map map, Search search, global const Feat
     for (uint visit = tile_count == 1; visit < 2 * tile_count; visit++) {
         const bool scores = visit >= tile_count;
         const uint first = (visit - (scores ? tile_count : 0)) * TILE_BINS;
-        float3 missing_right[OWN_BINS], missing_left[OWN_BINS];
+        float3 missing_right[TALLIES], missing_left[TALLIES];
         bool has_missing = false;
         for (uint index = 0; index < PLANES; index++) {
             load_tile(tiles, pool, map, task, index, feature.first_bin + first, bins - first, scores && map.keep);
@@ -78,15 +80,19 @@ void split_numbers(global uint *board, Map map, Search search, global const Feat
                 const long2 missing = plane.total - (tile_count == 1 ? running[31] : present[side][index]);
                 has_missing |= missing.x != 0 || missing.y != 0;
                 long2 below = earlier + running[lane] - sum;
+#if PLANES == 1
+#pragma unroll 2
+#else
 #pragma unroll
+#endif
                 for (uint i = 0; i < OWN_BINS; i++) {
                     const uint bin = first + lane * OWN_BINS + i;
                     const bool done = index == PLANES - 1 && bin < bins;
-                    missing_right[i] = tally(missing_right[i], node, plane, below, feature.direction);
-                    if (done && bin > 0) consider(&best, node, missing_right[i], bin, 0);
+                    missing_right[i % TALLIES] = tally(missing_right[i % TALLIES], node, plane, below, feature.direction);
+                    if (done && bin > 0) consider(&best, node, missing_right[i % TALLIES], bin, 0);
                     if (PLANES > 1 || has_missing) {
-                        missing_left[i] = tally(missing_left[i], node, plane, below + missing, feature.direction);
-                        if (done && has_missing) consider(&best, node, missing_left[i], 2 * bins - 1 - bin, 0);
+                        missing_left[i % TALLIES] = tally(missing_left[i % TALLIES], node, plane, below + missing, feature.direction);
+                        if (done && has_missing) consider(&best, node, missing_left[i % TALLIES], 2 * bins - 1 - bin, 0);
                     }
                     below += own[i];
                 }

@@ -70,11 +70,15 @@ impl Histogram {
 
     /// Plans a step of `tasks` tasks, which builds about `share` of each tree's rows.
     pub fn plan(&self, rows: &Rows, grove: &Grove, tasks: usize, share: f32) -> Plan {
-        let (node_charge, direct_rows) = (knob("charge", 512), knob("direct", 128));
+        let (node_charge, direct_rows) = (knob("charge", 1280), knob("direct", 128));
         let cost = ((grove.trees.len() * rows.page.rows) as f32 * share) as usize + tasks * 16;
 
         // The fewest waves of work-groups that leave little of the last one empty.
-        let (across, at_once) = (self.strips.len() * grove.planes(), rows.shape.histogram_groups);
+        let (across, units) =
+            (self.strips.len() * grove.planes(), rows.queue().device().capabilities().compute_units);
+        // More groups on a unit hide each other's waits, but each has its own flushes to make.
+        let at_once =
+            if cost * across < units * knob("lone", 8192) { units } else { rows.shape.histogram_groups };
         let first = knob("waves", 1);
         let waves = (first..8).find(|waves| 10 * (waves * at_once % across) <= waves * at_once).unwrap_or(8);
         let ranges = (waves * at_once / across).min(cost / knob("mincost", 32)).max(1);

@@ -125,6 +125,7 @@ fn build(queue: &Queue, layout: &Layout, shape: &Shape, position_bytes: usize) -
         ("LANES", shape.lanes),
         ("LOCAL_BINS", shape.local_bins()),
         ("LOCAL_PAD", shape.pad),
+        ("SKIP", super::shape::knob("skip", 0)),
     ];
     queue.device().program(&sources, &defines)
 }

@@ -48,8 +48,8 @@ impl Shape {
             pad: if roomy { 16 } else { 0 },
             histogram_threads: knob("threads", if roomy { 512 } else { THREADS }),
             histogram_groups: device.compute_units * knob("hgroups", if roomy { 2 } else { 4 }),
-            streaming_groups: device.compute_units * knob("sgroups", 8),
-            partition_rows: knob("prows", 8),
+            streaming_groups: device.compute_units * knob("sgroups", 16),
+            partition_rows: knob("prows", 4),
         }
     }
 
