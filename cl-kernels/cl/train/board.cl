@@ -2,6 +2,8 @@
 //
 // Everything small lives in one buffer, the board, so that a step costs one write and one read.
 // A pair of sums is a long2: gradient, then hessian.
+//
+// No kernel returns ahead of a barrier, even where all threads would: PoCL 3.1 then miscompiles what follows.
 
 #define NONE 0xffffffffu
 

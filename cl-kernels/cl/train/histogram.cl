@@ -69,10 +69,9 @@ void histogram(global uint *board, Map map, Growth growth, Tuning tuning, global
             if (origin == ABSENT) continue;
             const uint2 segment = child_segment(board, map, growth, segments, counts, task, side);
             if (records) segments[task.node.left + side] = segment;
-            if (origin == BUILT) cost += cost_of(segment, tuning);
+            if (origin == BUILT && tuning.limbs > 0) cost += cost_of(segment, tuning);
         }
     }
-    if (tuning.limbs == 0) return;
     const uint before = sum_before(counters, cost, (map.task_count + each - 1) / each);
     const ulong total = counters[0];
     const uint low = total * get_group_id(2) / get_num_groups(2), high = total * (get_group_id(2) + 1) / get_num_groups(2);

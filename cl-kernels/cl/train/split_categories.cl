@@ -27,7 +27,6 @@ void split_categories(global uint *board, Map map, Search search, global const F
     local ulong offers[256], seconds[256], ranked[256];
     local uint taken;
     const uint thread = get_local_id(0), entry = get_group_id(1), end = get_group_id(0) % 2;
-    if (ON_BOARD(const Task, map.tasks)[entry / 2].children[entry % 2].origin == ABSENT) return;
 
     Candidate best = {0, categorical[get_group_id(0) / 2], 0, 0};
     const Feature feature = features[best.feature];

@@ -47,12 +47,12 @@ void split_numbers(global uint *board, Map map, Search search, global const Feat
     local long2 present[2][PLANES], passed[2][PLANES];
     const uint side = get_local_id(0) / 32, lane = get_local_id(0) % 32, entry = 2 * get_group_id(1) + side;
     const Task task = ON_BOARD(const Task, map.tasks)[get_group_id(1)];
-    if (task.children[0].origin == ABSENT && task.children[1].origin == ABSENT) return;
+    const bool absent = task.children[0].origin == ABSENT && task.children[1].origin == ABSENT;
 
     const Feature feature = features[get_group_id(0)];
     const Node node = node_of(board, map, search, pool, entry, false);
     const bool searched = !feature.categorical && may_use(board, map, entry, get_group_id(0));
-    const uint bins = feature.bins, tile_count = (bins + TILE_BINS - 1) / TILE_BINS;
+    const uint bins = feature.bins, tile_count = absent ? 0 : (bins + TILE_BINS - 1) / TILE_BINS;
     Candidate best = {0, get_group_id(0), 0, 0};
 
     // The missing values' sums are known only after all bins, so several tiles take two passes.
