@@ -54,9 +54,9 @@ pub use clboost_core::format::{self, Format};
 pub use clboost_core::math;
 pub use clboost_core::predict::{Cell, NamedRow, PredictKind, PredictOptions, Predictions, Predictor};
 pub use clboost_core::train::{
-    Config, Dart, Distribution, DropNormalization, DropSampling, EarlyStopping, Evaluation, FeatureRef,
-    GrowPolicy, Metric, MultiStrategy, Objective, PairMethod, Params, Peers, Ranking, RankingMeasure,
-    SamplingMethod, Setup, Trainer, refit,
+    Config, CustomObjective, Dart, Distribution, DropNormalization, DropSampling, EarlyStopping, Evaluation,
+    FeatureRef, GrowPolicy, Loss, Metric, MultiStrategy, Objective, PairMethod, Params, Peers, Ranking,
+    RankingMeasure, SamplingMethod, Setup, Trainer, refit,
 };
 pub use clboost_core::{Error, Result};
 pub use device::{Device, DeviceInfo, DeviceKind, check_opencl, devices};
