@@ -1,0 +1,165 @@
+"""The races of prediction and explanation. Every library applies the same model file."""
+
+import itertools
+import os
+import subprocess
+import tempfile
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from arena import Arena, Outcome, apart, seconds
+from libraries import Params, Xgboost
+from training import LEAF_WISE, Table
+
+MOST_ROWS = 1_000_000
+CHECKED = 2000
+ON_DEVICE = "Prediction, rows on the device, 500 trees"
+FROM_HOST = "Prediction, host to host, 500 trees"
+
+
+def _make_model(path: Path, table: Table, params: Params, trees: int, device: str) -> Outcome:
+    library, params = Xgboost("clboost", device, 0), table.params | params
+    matrix = library.bin(table.x[:MOST_ROWS], table.y[:MOST_ROWS], params)
+    library.fit(matrix, params, -(-trees // params.get("num_class", 1))).save_model(path)
+    return Outcome()
+
+
+def _record(outcome: Outcome, event: str, job: Any, budget: float = 0.15) -> None:
+    job()
+    outcome.figures[event], answer = seconds(job, budget)
+    outcome.answers[event] = answer[:CHECKED].get() if hasattr(answer, "get") else answer[:CHECKED]
+
+
+def _synchronised(job: Any) -> Any:
+    answer = job()
+    import_module("cupy").cuda.runtime.deviceSynchronize()
+    return answer
+
+
+def _booster(module: str, model: Path, device: str, threads: int = 0) -> Any:
+    return import_module(module).Booster({"device": device, "nthread": threads}, model_file=str(model))
+
+
+def _clboost(model: Path, x: Any, sizes: dict[str, int], name: str, resident: Path) -> Outcome:
+    outcome, booster = Outcome(), _booster("clboost", model, "auto")
+    rows, values = model.with_suffix(".rows"), model.with_suffix(".values")
+    x[:MOST_ROWS].tofile(rows)
+    printed = subprocess.check_output([resident, model, rows, values], env=os.environ.copy())
+    outcome.figures[f"{ON_DEVICE}|{name}"] = float(printed)
+    outcome.answers[f"{ON_DEVICE}|{name}"] = np.fromfile(values, np.float32).reshape(len(x[:MOST_ROWS]), -1)[
+        :CHECKED
+    ]
+    # Like the peers, it starts with the driver open; `auto` then chooses for each call.
+    _booster("clboost", model, "cuda").inplace_predict(x[:1])
+    for label, count in sizes.items():
+        _record(outcome, f"{FROM_HOST}|{label}", partial(booster.inplace_predict, x[:count]))
+    return outcome
+
+
+def _xgboost(model: Path, x: Any, sizes: dict[str, int], name: str) -> Outcome:
+    cupy, outcome = import_module("cupy"), Outcome()
+    gpu, cpu = (_booster("xgboost", model, device) for device in ("cuda", "cpu"))
+    resident = cupy.asarray(x[:MOST_ROWS])
+    _record(outcome, f"{ON_DEVICE}|{name}", partial(_synchronised, lambda: gpu.inplace_predict(resident)))
+    for label, count in sizes.items():
+        through_gpu = partial(lambda rows: gpu.inplace_predict(cupy.asarray(rows)).get(), x[:count])
+        job = partial(cpu.inplace_predict, x[:count]) if count <= 100 else through_gpu
+        _record(outcome, f"{FROM_HOST}|{label}", job)
+    return outcome
+
+
+def _nvforest(model: Path, x: Any, sizes: dict[str, int], name: str) -> Outcome:
+    cupy, nvforest, outcome = import_module("cupy"), import_module("nvforest"), Outcome()
+    resident, trees = (
+        cupy.asarray(x[:MOST_ROWS]),
+        import_module("treelite").frontend.load_xgboost_model(model),
+    )
+    layouts = ("depth_first", "breadth_first", "layered")
+    forests = [nvforest.load_from_treelite_model(trees, device="gpu", layout=layout) for layout in layouts]
+    ways = [
+        partial(getattr(forest, "predict_proba", forest.predict), chunk_size=chunk)
+        for forest, chunk in itertools.product(forests, (4, 8, 16, 32))
+    ]
+    best = min(ways, key=lambda way: seconds(partial(_synchronised, partial(way, resident)), 1, 3)[0])
+    _record(outcome, f"{ON_DEVICE}|{name}", partial(_synchronised, partial(best, resident)))
+    for label, count in sizes.items():
+        _record(
+            outcome, f"{FROM_HOST}|{label}", partial(lambda rows: best(cupy.asarray(rows)).get(), x[:count])
+        )
+    return outcome
+
+
+def _explain(
+    module: str, device: str, threads: int, asked: dict[str, tuple[Path, Any, str | None]]
+) -> Outcome:
+    outcome = Outcome()
+    for event, (model, x, flag) in asked.items():
+        booster, make = _booster(module, model, device, threads), import_module(module).DMatrix
+        on_device = module == "xgboost" and device == "cuda"
+
+        def job(rows: Any, booster: Any = booster, flag: str | None = flag) -> Any:
+            if flag is None:
+                return booster.inplace_predict(rows)
+            return booster.predict(
+                make(import_module("cupy").asarray(rows) if on_device else rows), **{flag: True}
+            )
+
+        job(x[:8])
+        outcome.figures[event], answer = seconds(partial(job, x), 0.2)
+        outcome.answers[event] = answer[:50]
+    return outcome
+
+
+def race_gpu(arena: Arena, name: str, table: Table, resident: Path) -> None:
+    """The first workload of 10M rows also gets every batch size, lopsided trees, and SHAP for many rows."""
+    x, thorough = table.x, len(table.x) == 10 * MOST_ROWS
+    counts = (1, 100, 10_000, 100_000, MOST_ROWS, len(x)) if thorough else (min(len(x), MOST_ROWS),)
+    with tempfile.TemporaryDirectory() as folder:
+        deep, lopsided, shallow = (Path(folder, f"{shape}.ubj") for shape in ("deep", "lopsided", "shallow"))
+        apart(partial(_make_model, deep, table, {}, 500, "cuda"))
+        contests = [(deep, name, {f"{name}, {count:,} rows": count for count in counts})]
+        asked: dict[str, tuple[Path, Any, str | None]] = {
+            f"SHAP, 10k rows, 500 trees of depth 8|{name}": (deep, x[:10_000], "pred_contribs")
+        }
+        if x.shape[1] <= 100:
+            asked[f"SHAP interactions, 200 rows|{name}"] = (deep, x[:200], "pred_interactions")
+        if thorough:
+            apart(partial(_make_model, lopsided, table, LEAF_WISE, 500, "cuda"))
+            apart(partial(_make_model, shallow, table, {"max_depth": 6}, 100, "cuda"))
+            contests.append((lopsided, f"{name}, 255 leaves", {f"{name}, 255 leaves": MOST_ROWS}))
+            asked[f"SHAP, 1M rows, 100 trees of depth 6|{name}"] = (shallow, x[:MOST_ROWS], "pred_contribs")
+        for model, label, sizes in contests:
+            runners = {
+                "clboost": partial(_clboost, resident=resident),
+                "xgboost": _xgboost,
+                "nvforest": _nvforest,
+            }
+            arena.race("", {who: partial(run, model, x, sizes, label) for who, run in runners.items()})  # type: ignore[arg-type]
+        arena.race("", {who: partial(_explain, who, "cuda", 0, asked) for who in ("clboost", "xgboost")})
+
+
+def _load(module: str, model: Path) -> Outcome:
+    event = f"CPU: loading a JSON model|{model.stat().st_size / 1e6:.0f} MB"
+    return Outcome({event: seconds(partial(_booster, module, model, "cpu"), 1)[0]})
+
+
+def race_cpu(arena: Arena, name: str, table: Table, thread_counts: list[int], device: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        model, large, modules = Path(folder, "model.ubj"), Path(folder, "large.json"), ("clboost", "xgboost")
+        apart(partial(_make_model, model, table, {}, 500, device))
+        for threads in thread_counts:
+            asked: dict[str, tuple[Path, Any, str | None]] = {
+                f"CPU, {threads} threads: prediction, 100k rows, 500 trees|{name}": (
+                    model,
+                    table.x[:100_000],
+                    None,
+                ),
+                f"CPU, {threads} threads: SHAP, 1,000 rows|{name}": (model, table.x[:1000], "pred_contribs"),
+            }
+            arena.race("", {who: partial(_explain, who, "cpu", threads, asked) for who in modules})
+        if name == "year":
+            apart(partial(_make_model, large, table, {}, 1900, device))
+            arena.race("", {who: partial(_load, who, large) for who in modules})
