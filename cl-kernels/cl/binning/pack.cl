@@ -3,8 +3,8 @@
 // LOCAL_BOUNDS: the bounds that fit in local memory; enough for any piece of byte lanes.
 // PACK_ROWS: the rows that a work-group of `pack_dense` takes.
 
-// A work-group writes one 16-byte piece of its rows, a row to a thread, and keeps that piece's bounds in local
-// memory if they fit. `features` is in the order of the row, and piece `p` has those from `piece_starts[p]`.
+// A work-group writes one 16-byte piece of its rows, a row to a thread, and keeps that piece's bounds in
+// local memory if they fit. `features` is in the order of the row; piece `p` starts at `piece_starts[p]`.
 kernel void pack_dense(CELLS, global const Feature* features, global const int* bounds,
                        global const uint* piece_starts, uint pieces, global uint4* symbols, ulong first_row) {
     local int own_bounds[LOCAL_BOUNDS];
@@ -34,7 +34,8 @@ kernel void pack_dense(CELLS, global const Feature* features, global const int* 
 }
 
 // Makes every value of `rows` rows missing. ROW_THREADS threads for each row.
-kernel void blank_rows(uint rows, global const uint4* blank, uint pieces, global uint4* symbols, ulong first_row) {
+kernel void blank_rows(uint rows, global const uint4* blank, uint pieces, global uint4* symbols,
+                       ulong first_row) {
     const uint row = get_global_id(0) / ROW_THREADS;
     if (row >= rows) return;
     for (uint piece = get_global_id(0) % ROW_THREADS; piece < pieces; piece += ROW_THREADS) {
@@ -50,6 +51,7 @@ kernel void pack_sparse(CELLS, global const Feature* features, global const int*
     for (uint at = offsets[row] + get_global_id(0) % ROW_THREADS; at < offsets[row + 1]; at += ROW_THREADS) {
         const Feature feature = features[indices[at]];
         const uint change = symbol_of(feature, bounds + feature.first_bin, key_of(values[at])) ^ feature.bins;
-        atomic_xor(symbols + (first_row + row) * pieces * 4 + feature.word, (change & feature.mask) << feature.shift);
+        global uint* word = symbols + (first_row + row) * pieces * 4 + feature.word;
+        atomic_xor(word, (change & feature.mask) << feature.shift);
     }
 }

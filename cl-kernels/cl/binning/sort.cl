@@ -28,7 +28,8 @@ kernel void sort_tiles(global const Tile* tiles, global int* keys, global int* w
     barrier(CLK_LOCAL_MEM_FENCE);
     while (run < length) {
         for (uint pair = id;; pair += THREADS) {
-            const uint low = 2 * pair - (pair & (gap - 1)), high = gap == run ? low ^ (2 * run - 1) : low + gap;
+            const uint low = 2 * pair - (pair & (gap - 1));
+            const uint high = gap == run ? low ^ (2 * run - 1) : low + gap;
             if (low >= length) break;
             if (high >= length) continue;
             const int first = own_keys[low], second = own_keys[high];

@@ -32,8 +32,8 @@ void merge_tally(global Tally* into, Tally tally) {
 }
 
 // `lanes` threads for each column.
-kernel void tally_dense(CELLS, global const int* weights, global const uchar* categorical, global Tally* tallies,
-                        uint copies, uint lanes) {
+kernel void tally_dense(CELLS, global const int* weights, global const uchar* categorical,
+                        global Tally* tallies, uint copies, uint lanes) {
     const uint2 place = column_and_lane(shape, shape.columns, lanes);
     if (place.x >= shape.columns || place.y >= lanes) return;
     const bool has_codes = categorical[place.x];
@@ -46,8 +46,8 @@ kernel void tally_dense(CELLS, global const int* weights, global const uchar* ca
 }
 
 // `lanes` threads for each row.
-kernel void tally_sparse(CELLS, global const int* weights, global const uchar* categorical, global Tally* tallies,
-                         uint copies, uint lanes) {
+kernel void tally_sparse(CELLS, global const int* weights, global const uchar* categorical,
+                         global Tally* tallies, uint copies, uint lanes) {
     const uint row = get_global_id(0) / lanes;
     if (row >= shape.rows) return;
     for (uint at = offsets[row] + get_global_id(0) % lanes; at < offsets[row + 1]; at += lanes) {

@@ -105,7 +105,7 @@ impl Schema {
         }
     }
 
-    /// The column of this name, or else the only one that matches it as loosely as [`Self::positions_in`] allows.
+    /// The column of this name, or else the only one that matches it loosely: see [`Self::positions_in`].
     pub fn find(&self, name: &str) -> Option<usize> {
         Some(match_names(&self.names()?, &[name]).ok()?[0])
     }

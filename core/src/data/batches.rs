@@ -78,7 +78,7 @@ impl Dataset<'static> {
     /// ```
     /// use clboost_core::data::{Dataset, Matrix};
     ///
-    /// let batch = |at: u8| Dataset::new(Matrix::dense(vec![f32::from(at); 6], 2)?).with_labels(vec![1.0; 3]);
+    /// let batch = |at| Dataset::new(Matrix::dense(vec![at as f32; 6], 2)?).with_labels(vec![1.0; 3]);
     /// assert_eq!(Dataset::from_batches(move || (0..4).map(batch))?.rows(), 12);
     /// # Ok::<(), clboost_core::Error>(())
     /// ```

@@ -14,10 +14,12 @@ use crate::{Error, Result};
 /// What has been worked out from a data set. Its clones share it. No lock is held while it is filled.
 #[derive(Clone, Default)]
 pub(super) struct Caches {
-    /// The last cuts, and their `max_bin`.
-    cuts: Arc<Mutex<Option<(usize, Arc<Cuts>)>>>,
+    cuts: Arc<Mutex<LastCuts>>,
     rows: Arc<Mutex<RowCache>>,
 }
+
+/// The cuts that were last found, and their `max_bin`.
+type LastCuts = Option<(usize, Arc<Cuts>)>;
 
 /// What holds for any weights. Backends are known by their ids.
 #[derive(Default)]

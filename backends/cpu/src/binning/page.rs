@@ -38,7 +38,7 @@ impl PageWriter for Writer {
     fn append(&mut self, RawRows { matrix, .. }: RawRows<'_>) -> Result<()> {
         let (searches, cuts) = (&self.searches[..], &*self.page.cuts);
         self.cpu.pool().install(|| match &mut self.page.symbols {
-            Symbols::Dense { layout, bytes } if layout.stride() > 0 => {
+            Symbols::Dense { layout, bytes } => {
                 let bytes = &mut bytes[self.written * layout.stride()..][..matrix.rows() * layout.stride()];
                 let tiles =
                     pieces(matrix.rows(), TILE_ROWS).zip(bytes.par_chunks_mut(TILE_ROWS * layout.stride()));
@@ -49,7 +49,6 @@ impl PageWriter for Writer {
                     tiles.for_each(|(tile, bytes)| pack(matrix, tile, searches, layout, bytes));
                 }
             }
-            Symbols::Dense { .. } => {}
             Symbols::Sparse { offsets, bins } => append_sparse(matrix, searches, cuts, offsets, bins),
         });
         self.written += matrix.rows();

@@ -35,6 +35,9 @@ pub struct Shape {
     column_step: u32,
 }
 
+/// The row offsets or the column indices, which a dense piece lacks.
+type IfSparse<'a> = Option<&'a Buffer<u32>>;
+
 /// Some rows of a matrix, on the device.
 pub struct Piece {
     pub rows: Range<usize>,
@@ -43,7 +46,7 @@ pub struct Piece {
 
 impl Piece {
     /// The kernels' `CELLS`.
-    pub fn cells(&self) -> (Shape, &Buffer<f32>, Option<&Buffer<u32>>, Option<&Buffer<u32>>) {
+    pub fn cells(&self) -> (Shape, &Buffer<f32>, IfSparse<'_>, IfSparse<'_>) {
         let (rows, columns) = (self.page.rows as u32, self.page.columns as u32);
         let (row_step, column_step, compressed) = match &self.page.arrangement {
             Arrangement::RowMajor => (columns, 1, None),

@@ -49,6 +49,9 @@ pub(super) struct Survey {
 
 impl Survey {
     pub(super) fn of(data: &Dataset<'_>, weights: Option<&[f32]>, backend: &dyn Backend) -> Result<Self> {
+        if data.columns() == 0 {
+            return Err(Error::Data("the rows have no columns of features".into()));
+        }
         let categorical = data.schema().categorical();
         let mut survey = Self { tallies: vec![Tally::EMPTY; data.columns()], copy: None };
         data.visit_batches(|first_row, matrix| {

@@ -253,6 +253,7 @@ fn unusable_codes_and_weights_are_refused_by_name(backend: &Arc<dyn Backend>) ->
         let message = refusal(&table, form);
         assert!(message.starts_with("column 1") && message.contains(words), "{message}");
     }
+    assert!(refusal(&Table::random(8, 3, &[]), Form::Sparse).contains("no columns"));
     assert!(refusal(&sound.select(0..0), Form::RowMajor).contains("no rows"));
     assert!(
         sound
