@@ -1,9 +1,11 @@
 """The command line trains on real tables, and XGBoost predicts the same from the saved model."""
 
+import functools
 import io
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +15,7 @@ import xgboost as xgb
 from numpy.testing import assert_allclose
 
 SHARED = os.environ.get("CLBOOST_SHARED")
-# A built `clboost` binary; without one, cargo builds it.
-BINARY = os.environ.get("CLBOOST_BINARY")
+ROOT = Path(__file__).resolve().parents[2]
 OBJECTIVES = {
     "flights": "reg:squarederror",
     "adult": "binary:logistic",
@@ -25,9 +26,18 @@ OBJECTIVES = {
 pytestmark = pytest.mark.skipif(not SHARED, reason="CLBOOST_SHARED is not set")
 
 
-def clboost(*arguments):
-    command = [BINARY] if BINARY else ["cargo", "run", "--quiet", "--release", "--"]
-    done = subprocess.run([*command, *arguments], capture_output=True, cwd=Path(__file__).parents[2], check=False)
+@functools.cache
+def binary():
+    """The one that CLBOOST_BINARY names, or else a release build."""
+    if given := os.environ.get("CLBOOST_BINARY"):
+        return given
+    command = ["cargo", "build", "--release", "-p", "clboost-cli", "--message-format", "json"]
+    messages = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True).stdout.splitlines()
+    return next(path for line in messages if (path := json.loads(line).get("executable")))
+
+
+def clboost(*arguments, shell=()):
+    done = subprocess.run([*shell, binary(), *arguments], capture_output=True, check=False)
     assert done.returncode == 0, done.stderr.decode()
     return done.stdout
 
@@ -61,7 +71,9 @@ def test_the_table_saved_as_csv_trains_the_same_model(name, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "expected", sorted(Path(SHARED, "models").resolve().glob("*.expected.csv")) if SHARED else [], ids=lambda path: path.name
+    "expected",
+    sorted(Path(SHARED, "models").resolve().glob("*.expected.csv")) if SHARED else [],
+    ids=lambda path: path.name,
 )
 def test_other_peoples_models_give_their_makers_answers(expected):
     stem = expected.name.removesuffix(".expected.csv")
@@ -72,3 +84,20 @@ def test_other_peoples_models_give_their_makers_answers(expected):
     ours = pd.read_csv(io.BytesIO(clboost("predict", model, rows, "--kind", "margin", "--rounds", "..")))
     theirs = pd.read_csv(expected).filter(like="margin").to_numpy()
     assert_allclose(ours.to_numpy(), theirs, rtol=0, atol=1e-5 * np.abs(theirs).max())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps all of a process's data")
+def test_a_file_four_times_the_memory_cap_trains_and_predicts_the_same_under_it(tmp_path):
+    cap = 250 << 20
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(20_000, 29)).astype("f4")).add_prefix("x")
+    header, body = rows.to_csv(index=False).encode().split(b"\n", 1)
+    with open(tmp_path / "rows.csv", "wb") as file:
+        file.writelines([header, b"\n", *[body] * (4 * cap // len(body) + 1)])
+
+    def results(name, shell):
+        data, model, device = tmp_path / "rows.csv", tmp_path / name, ["--device", "cpu", "--threads", "4"]
+        clboost("train", data, "--label", "x0", "--rounds", "3", "-o", model, *device, shell=shell)
+        return model.read_bytes(), clboost("predict", model, data, *device, shell=shell)
+
+    capped = ["sh", "-c", f'ulimit -d {cap >> 10} && exec "$@"', "sh"]
+    assert results("capped.json", capped) == results("free.json", [])

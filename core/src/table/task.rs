@@ -24,6 +24,17 @@ impl Labelled {
     /// For a classifier, whole numbers other than 0, 1, 2… (such as -1 and 1) become the names of classes,
     /// and the labels their positions.
     pub fn task(&mut self, given: Option<&Objective>) -> Result<Task> {
+        if let Some(names) = self.classes.as_ref().filter(|_| given.is_none())
+            && names.len() > MOST_INFERRED_CLASSES.max(self.data.rows() / 2)
+        {
+            return Err(Error::Data(format!(
+                "the labels are {} different names, such as {:?}, in only {} rows; if they really are \
+                 classes, give the objective",
+                names.len(),
+                names[0],
+                self.data.rows()
+            )));
+        }
         let whole = self.whole_labels();
         let Task { mut objective, reason } = match given {
             Some(objective) => Task { objective: objective.clone(), reason: None },

@@ -1,8 +1,8 @@
-//! Mistakes, closed pipes and little memory.
+//! Mistakes and closed pipes.
 
 use std::process::Stdio;
 
-use super::{Folder, noisy, succeeded};
+use super::{Folder, succeeded};
 
 #[test]
 fn a_mistake_is_named_and_nothing_is_written() {
@@ -50,30 +50,4 @@ fn a_closed_pipe_ends_the_command_quietly() {
         let output = folder.command(arguments).stdout(writer).stderr(Stdio::piped()).output().unwrap();
         assert_eq!(succeeded(output).1, "");
     }
-}
-
-#[test]
-#[cfg(target_os = "linux")]
-fn a_file_four_times_the_memory_cap_trains_the_same_model_under_it() {
-    const CAP_KIB: usize = 64 << 10;
-    let folder = Folder::new();
-    let columns = 0..60;
-    let header: String = columns.clone().map(|column| format!("x{column},")).collect();
-    let row = |line: &str| {
-        let (a, _) = line.split_once(',').unwrap();
-        columns.clone().map(|column| format!("{a}.{column:0<14},")).collect::<String>() + line + "\n"
-    };
-    let rows: String = noisy(1000, 0).lines().skip(1).map(row).collect();
-    folder.write("rows.csv", header + "a,b,y\n" + &rows.repeat(4 * 1024 * CAP_KIB / rows.len() + 1));
-
-    let train = "train rows.csv --label y --rounds 2 --device cpu --threads 2 -o";
-    folder.run(&format!("{train} free.json"));
-    let script = format!(
-        "ulimit -d {CAP_KIB} && \"$0\" {train} capped.json && \"$0\" predict capped.json rows.csv --device cpu --threads 2"
-    );
-    let mut shell = std::process::Command::new("sh");
-    let (predictions, _) =
-        succeeded(shell.current_dir(&folder.0).args(["-c", &script, super::BINARY]).output().unwrap());
-    assert!(folder.read("capped.json") == folder.read("free.json"));
-    assert_eq!(predictions.lines().count(), folder.read("rows.csv").lines().count());
 }

@@ -29,8 +29,7 @@ pub fn tree(model: &Model, index: usize) -> Result<String> {
     let mut lefts = vec![MARGIN; last + 2];
     for depth in 0..=last {
         let level = nodes.iter().zip(&labels).filter(|(node, _)| node.depth == depth);
-        let splits = level.filter(|(node, _)| node.split.is_some() || depth == last);
-        let widest = splits.map(|(_, label)| box_width(label)).fold(0.0, f32::max);
+        let widest = level.map(|(_, label)| box_width(label)).fold(0.0, f32::max);
         lefts[depth + 1] = lefts[depth] + widest + EDGE_LENGTH;
     }
     // In preorder the ends of the branches come top to bottom, and a node comes before its children.

@@ -62,8 +62,8 @@ pub fn of_every_type() -> (RecordBatch, [String; 3]) {
     ];
     let rows =
         [0, 1, 2].map(|row| columns.iter().map(|one| [one.1, "_", one.2][row]).collect::<Vec<_>>().join(" "));
-    let named = columns.into_iter().enumerate().map(|(at, column)| (format!("c{at}"), column.0));
-    (RecordBatch::try_from_iter(named).unwrap(), rows)
+    let named = columns.into_iter().enumerate().map(|(at, column)| (format!("c{at}"), column.0, true));
+    (RecordBatch::try_from_iter_with_nullable(named).unwrap(), rows)
 }
 
 #[test]
@@ -81,6 +81,19 @@ fn parquet_gives_the_same_values_under_each_codec() {
     let (gzip, zstd) = (Compression::GZIP(Default::default()), Compression::ZSTD(Default::default()));
     for codec in [Compression::UNCOMPRESSED, Compression::SNAPPY, Compression::LZ4_RAW, gzip, zstd] {
         assert_eq!(shown(&read(parquet(&batch, codec, 2), &Roles::default()).unwrap().data), rows);
+    }
+}
+
+#[test]
+fn a_long_parquet_file_keeps_its_rows_in_order_across_chunks_and_row_groups() {
+    let column =
+        |at: i32| (format!("c{at}"), Arc::new(Int32Array::from_iter_values(at..at + 2500)) as ArrayRef);
+    let file =
+        parquet(&RecordBatch::try_from_iter((0..500).map(column)).unwrap(), Compression::UNCOMPRESSED, 1500);
+    let data = read(file, &Roles::default()).unwrap().data;
+    assert_eq!((data.rows(), data.columns()), (2500, 500));
+    for row in 0..data.rows() {
+        data.matrix().unwrap().visit_row(row, |column, value| assert_eq!(value, (row + column) as f64));
     }
 }
 

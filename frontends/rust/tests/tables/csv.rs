@@ -95,6 +95,8 @@ fn a_fault_is_refused_with_its_line_and_its_value() {
         assert_refused(read(content, &Roles::default()), parts);
     }
     assert_refused(read(b"x,town\n1,Z\xfcrich\n", &Roles::default()), &["line 2", "UTF-8"]);
+    assert_refused(read("a,b,\n1,x,\n2,y,z\n", &Roles::default()), &["line 3", "3 fields"]);
+    assert_refused(read("a,b\n1.234,\"1,2\"\n", &Roles::default()), &["1.234", "--decimal"]);
     assert_refused(read("", &Roles::default()), &["empty"]);
     assert_refused(read(b"PK\x03\x04...", &Roles::default()), &["workbook"]);
 }
@@ -105,6 +107,9 @@ fn numbers_and_dates_in_an_unknown_form_never_become_categories() {
         (["$5", "$7.50"], "not a plain number"),
         (["12 kg", "3 kg"], "not a plain number"),
         (["12kg", "3kg"], "not a plain number"),
+        (["EUR 5", "EUR 7"], "not a plain number"),
+        (["1.5V", "3.3V"], "not a plain number"),
+        (["１.５", "２.５"], "not a plain number"),
         (["5%", "10%"], "not a plain number"),
         (["(2.5)", "(3)"], "not a plain number"),
         (["−2", "−3"], "not a plain number"),
@@ -125,7 +130,7 @@ fn numbers_and_dates_in_an_unknown_form_never_become_categories() {
 
 #[test]
 fn codes_with_digits_in_them_are_categories() {
-    for cells in [["1st", "2nd", "3rd"], ["18-24", "25-64", "65+"], ["A1", "B2", "7"], ["None", "Na", "?"]] {
+    for cells in [["1st", "2nd", "3rd"], ["18-24", "25-64", "65+"], ["A1", "B2", "7"], ["None", "Gas", "?"]] {
         assert_eq!(column(&cells, &ReadOptions::default()).unwrap(), cells.map(|cell| format!("<{cell}>")));
     }
 }
@@ -161,6 +166,11 @@ fn times_are_parts_of_a_day() {
 fn columns_may_be_named_by_their_numbers() {
     let data = read("0,1,2\n5,6,7\n", &Roles::label("2")).unwrap().data;
     assert_eq!((shown(&data), labels(&data)), (vec!["5 6".into()], vec![7.0]));
+}
+
+#[test]
+fn rows_may_end_with_a_separator_that_the_header_lacks() {
+    assert_eq!(features("a,b\n1,2,\n3,4,\n", &ReadOptions::default()).unwrap(), ["1 2", "3 4"]);
 }
 
 #[test]

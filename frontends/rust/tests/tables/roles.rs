@@ -86,6 +86,11 @@ fn unusable_targets_are_refused() {
     assert_refused(read("x,y\n1,a\n2,\n", &Roles::label("y")), &["\"y\"", "no value in row 1"]);
     assert_refused(read("x,y\n1,2\n", &Roles::label("z")), &["no column \"z\"", "\"x\", \"y\""]);
     assert_refused(read("y\n1\n", &Roles::label("y")), &["no column is left"]);
+    let names: String = (0..40).map(|at| format!("1,name{at}\n")).collect();
+    assert_refused(
+        read(format!("x,y\n{names}"), &Roles::label("y")).unwrap().task(None),
+        &["40 different names"],
+    );
     let grouped = Roles { group: Some("q".into()), ..Roles::default() };
     assert_refused(read("x,q\n1,5\n2,4\n3,5\n", &grouped), &["\"5\" comes back in row 2"]);
 }

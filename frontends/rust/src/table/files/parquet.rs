@@ -90,7 +90,7 @@ impl Source for Parquet {
         let reader = |request: &Request| {
             let column = ProjectionMask::roots(metadata.parquet_schema(), [self.fields[request.column].0]);
             let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(file.clone(), metadata.clone());
-            let rows = (CHUNK_CELLS / requests.len()).max(1024);
+            let rows = (CHUNK_CELLS / requests.len().max(1)).max(1024);
             guarded(&self.input, || builder.with_projection(column).with_batch_size(rows).build())
         };
         let mut readers = requests.par_iter().map(reader).collect::<Result<Vec<_>>>()?;

@@ -12,6 +12,10 @@ const MISSING: [&str; 11] = ["", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan
 /// Missing among numbers, in any letter case, but possible names of categories.
 const MISSING_NUMBER: [&str; 9] = ["na", "n/a", "n.a.", "nat", "null", "none", "?", "-", "."];
 
+/// Currencies that are commonly written in letters before an amount.
+const CURRENCIES: [&str; 12] =
+    ["USD", "EUR", "GBP", "CHF", "JPY", "CNY", "INR", "CAD", "AUD", "Rs", "Rs.", "kr"];
+
 const SECONDS_PER_DAY: f64 = 86_400.0;
 
 /// The meaning of a cell.
@@ -159,13 +163,10 @@ fn time_of_day(text: &str) -> Option<NaiveTime> {
 
 /// Tells numbers and dates that cannot be read as they are written from words, so that a column of them
 /// is refused and not taken for categories.
-fn lookalike(text: &str) -> Cell {
-    let text: String = text.nfkc().collect();
-    let (Some(first), Some(last)) =
-        (text.find(|c: char| c.is_ascii_digit()), text.rfind(|c: char| c.is_ascii_digit()))
-    else {
-        return Cell::Word;
-    };
+fn lookalike(written: &str) -> Cell {
+    let is_digit = |c: char| c.is_ascii_digit();
+    let text: String = written.nfkc().collect();
+    let Some((first, last)) = text.find(is_digit).zip(text.rfind(is_digit)) else { return Cell::Word };
     if is_odd_date(&text) {
         return Cell::OddDate;
     }
@@ -174,20 +175,17 @@ fn lookalike(text: &str) -> Cell {
     {
         return Cell::Word;
     }
-    let sign = |c: char| "$€£¥₹₩₽(−–-+<>~≈' ".contains(c);
-    // Ordinals and short codes (`3rd`, `2B`, `65+`) name categories; `12kg`, `12 EUR` and `12%` are amounts.
-    let code = ["st", "nd", "rd", "th", "+"].contains(&after) || after.starts_with(char::is_uppercase);
-    let unit = after.chars().count() <= 10 && !after.trim_start().contains(' ') && !code;
-    if !before.chars().all(sign) || !unit {
-        Cell::Word
-    } else if before.chars().all(|c| c == '-')
-        && after.is_empty()
-        && digits.contains(|c: char| !c.is_ascii_digit())
-    {
-        Cell::OddDigits
-    } else {
-        Cell::Decorated
+    let has_marks = !digits.chars().all(is_digit);
+    if has_marks && matches!((before, after), ("" | "-", "")) && written.contains(is_digit) {
+        return Cell::OddDigits;
     }
+    // Ordinals and short codes (`3rd`, `2B`, `65+`, `A1`) name categories; `12kg` and `EUR 12` are amounts.
+    let is_code =
+        ["st", "nd", "rd", "th", "+"].contains(&after) || after.starts_with(char::is_uppercase) && !has_marks;
+    let is_unit = after.chars().count() <= 10 && !after.trim_start().contains(' ') && !is_code;
+    let currency = before.trim_matches(|c| "$€£¥₹₩₽(−–-+<>~≈' ".contains(c));
+    let is_currency = currency.is_empty() || CURRENCIES.contains(&currency) || before.contains('$');
+    if is_currency && is_unit { Cell::Decorated } else { Cell::Word }
 }
 
 /// `31/01/2024`, `1.31.24`, `31 Jan 2024`, `January 31, 2024` and so on, perhaps with a time.

@@ -64,6 +64,9 @@ impl Dialect {
             date_format: options.date_format.clone(),
             missing: options.missing.clone(),
         };
+        if options.decimal.is_none() && spelling.decimal == Some(Decimal::Comma) && delimiter == b',' {
+            notes.add(format!("{input}: took the commas within quoted numbers for decimal marks"));
+        }
         if options.header == Header::Absent {
             return Ok(Self { delimiter, names: None, width: top.cells.len(), data_start: 0, spelling });
         }
@@ -137,7 +140,7 @@ fn below_titles(rows: &[Row]) -> usize {
     let used = (0..width).filter(|&column| has_values(column)).count();
     let is_header = |row: &Row| {
         let (filled, after_index) = (row.filled(), row.cells[0].is_empty());
-        (2 * filled > used || after_index && filled + 1 == used) && (row.cells.len() >= width || filled > 2)
+        (2 * filled > used || after_index && filled + 1 == used) && (row.cells.len() >= used || filled > 2)
     };
     rows.iter().position(is_header).unwrap_or(0)
 }
@@ -172,8 +175,8 @@ fn decimal_mark(rows: &[Row], delimiter: u8) -> Result<Option<Decimal>, String> 
         }
     }
     match doubtful {
-        // Semicolons are the separator of the countries that write a thousand as 1.000.
-        Some(cell) if delimiter == b';' && !comma => Err(format!(
+        // Semicolons go with decimal commas, and commas with decimal points, so here the signs disagree.
+        Some(cell) if delimiter == if comma { b',' } else { b';' } => Err(format!(
             "the point in {} may set off decimals or thousands; give the file's decimal mark with --decimal",
             cell.escape_ascii()
         )),

@@ -55,7 +55,7 @@ impl Csv {
     /// Visits each row of a block with its offset.
     fn visit(&self, block: &Block, mut visit: impl FnMut(&ByteRecord, usize) -> Result<()>) -> Result<()> {
         let (mut reader, mut row) = (reader(&block.bytes, self.dialect.delimiter), ByteRecord::new());
-        let (width, widest) = (self.dialect.width, self.dialect.names.as_ref().map_or(0, Vec::len));
+        let width = self.dialect.width;
         let blank = |cell: &[u8]| cell.trim_ascii().is_empty();
         while reader.read_byte_record(&mut row).map_err(|error| self.input.fault(error))? {
             let offset = row.position().map_or(0, |position| position.byte() as usize);
@@ -66,7 +66,7 @@ impl Csv {
                 }
                 continue;
             }
-            if row.len() < width || row.len() > width && !row.iter().skip(width.max(widest)).all(blank) {
+            if row.len() < width || row.len() > width && !row.iter().skip(width).all(blank) {
                 return Err(self.input.fault(format_args!(
                     "line {} has {} where the table has {width} columns, and begins with {:?}; correct or \
                      remove it, and put quotes around any text that holds {:?}",
