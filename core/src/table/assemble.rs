@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::{Cells, Chunk, Coded, Notes, Precision, Slots, SparseRows};
 use crate::Result;
-use crate::data::{Codebook, ColumnKind, Dataset, Matrix, Schema, Values, offsets_of};
+use crate::data::{Categories, Codebook, ColumnKind, Dataset, Matrix, Schema, Values, offsets_of};
 
 /// Makes data sets of one schema from chunks.
 pub(super) struct Assembler {
@@ -29,15 +29,16 @@ impl Assembler {
 
     /// The rows of these chunks, with no targets.
     pub fn dataset(&self, chunks: Vec<Chunk>) -> Result<Dataset<'static>> {
-        let matrix = if self.books.is_empty() { self.sparse(chunks)? } else { self.dense(&chunks)? };
+        let matrix = if self.books.is_empty() { self.sparse(chunks)? } else { self.dense(chunks)? };
         Dataset::new(matrix).with_schema(self.schema.clone())
     }
 
-    fn dense(&self, chunks: &[Chunk]) -> Result<Matrix<'static>> {
+    fn dense(&self, chunks: Vec<Chunk>) -> Result<Matrix<'static>> {
         let values: Values<'_> = match self.precision {
-            Precision::Single => self.columns(chunks, |slots| Slots::Single(slots)).into(),
-            Precision::Double => self.columns(chunks, |slots| Slots::Double(slots)).into(),
+            Precision::Single => self.columns(&chunks, |slots| Slots::Single(slots)).into(),
+            Precision::Double => self.columns(&chunks, |slots| Slots::Double(slots)).into(),
         };
+        chunks.into_par_iter().for_each(drop);
         Matrix::column_major(values, self.books.len())
     }
 
@@ -107,11 +108,14 @@ pub(super) fn write(cells: &Cells, book: Option<&Codebook>, mut out: Slots<'_>) 
         }
         Cells::Coded(coded) => (coded, book?),
     };
-    let mut names = names.names()?;
+    let names = match names {
+        Categories::Text(names) => names,
+        numbers => &numbers.names()?,
+    };
     let codes: Vec<f64> = names.iter().map(|name| book.code(name).into()).collect();
     let code = |&key: &u32| codes.get(key as usize).copied().unwrap_or(f64::NAN);
     out.fill(keys.iter().map(code));
     let unknown = book.unknown().into();
     let unseen = codes.contains(&unknown).then(|| keys.iter().find(|key| code(key) == unknown))??;
-    Some(names.swap_remove(*unseen as usize))
+    Some(names[*unseen as usize].clone())
 }

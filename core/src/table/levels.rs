@@ -1,7 +1,6 @@
 //! The categories of a column, gathered chunk by chunk and numbered by their sorted names.
 
-use std::collections::{BTreeSet, HashMap};
-
+use rustc_hash::{FxHashMap, FxHashSet};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::data::{Categories, MAX_BINS, canonical};
@@ -10,8 +9,8 @@ use crate::{Error, Result};
 /// The names seen so far.
 #[derive(Default)]
 pub(super) struct Levels {
-    text: BTreeSet<String>,
-    integers: BTreeSet<i64>,
+    text: FxHashSet<String>,
+    integers: FxHashSet<i64>,
 }
 
 impl Levels {
@@ -48,20 +47,26 @@ impl Levels {
         match self.text.iter().map(integer).collect::<Option<Vec<_>>>() {
             Some(values) if as_integers || values.is_empty() && !self.integers.is_empty() => {
                 self.integers.extend(values);
-                Categories::Integers(self.integers.into_iter().collect())
+                Categories::Integers(sorted(self.integers))
             }
             _ => {
                 self.text.extend(self.integers.iter().map(i64::to_string));
-                Categories::Text(self.text.into_iter().collect())
+                Categories::Text(sorted(self.text))
             }
         }
     }
 }
 
+fn sorted<T: Ord>(set: FxHashSet<T>) -> Vec<T> {
+    let mut all: Vec<_> = set.into_iter().collect();
+    all.sort_unstable();
+    all
+}
+
 /// Two names that a person would take for the same: they differ in case, width or a final stop.
 pub(super) fn lookalikes(categories: &Categories) -> Option<[&str; 2]> {
     let Categories::Text(names) = categories else { return None };
-    let mut seen = HashMap::new();
+    let mut seen = FxHashMap::default();
     names.iter().find_map(|name| {
         let plain: String = name.trim().trim_end_matches('.').nfkc().flat_map(char::to_lowercase).collect();
         Some([seen.insert(plain, name)?.as_str(), name])

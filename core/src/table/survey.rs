@@ -8,6 +8,9 @@ use super::{Cells, Chunk, Notes, Reading, Request};
 use crate::data::{Categories, Column, ColumnKind, Schema};
 use crate::{Error, Result};
 
+/// Fewer names than this are looked up sooner than other threads wake.
+const SHARED_NAMES: usize = 16_384;
+
 /// What must be known of all rows before any can be coded.
 pub(super) struct Survey<'a> {
     plan: &'a Plan,
@@ -33,8 +36,9 @@ impl<'a> Survey<'a> {
                 Cells::Numbers(_) => None,
             })
             .collect();
-        let added =
-            coded.into_par_iter().map(|(levels, names, at)| levels.add(names, || header.describe(at)));
+        let names: usize = coded.iter().filter_map(|(_, names, _)| names.count()).sum();
+        let columns = coded.into_par_iter().with_min_len(if names < SHARED_NAMES { usize::MAX } else { 1 });
+        let added = columns.map(|(levels, names, at)| levels.add(names, || header.describe(at)));
         added.collect::<Vec<_>>().into_iter().collect()
     }
 

@@ -34,6 +34,15 @@ fn rows_keep_their_values_and_their_order_across_blocks() {
 }
 
 #[test]
+fn a_quoted_field_may_be_longer_than_several_blocks() {
+    let long = "a line, \"\"quoted\"\"\n".repeat(150_000) + "end";
+    let text = format!("x,y\nfirst,1\n\"{long}\",2\nlast,3\n");
+    let data = read(&text, &Roles::label("y")).unwrap().data;
+    assert!(shown(&data) == ["first", &long.replace("\"\"", "\""), "last"].map(|name| format!("<{name}>")));
+    assert_refused(read(text.replace("end\"", "end"), &Roles::default()), &["line 3", "quote"]);
+}
+
+#[test]
 fn a_fault_far_down_is_reported_with_its_line() {
     let line = format!("line {}", 2 + 2 * 55_555);
     assert_refused(read(text().replace("\n55555,", "\n5555S,"), &roles()), &[&line, "\"5555S\""]);

@@ -1,13 +1,13 @@
 //! Text cut into blocks of whole records, which are parsed in parallel and handed over in order.
 
-use std::fmt::Display;
 use std::io::Read;
 
-use clboost_core::{Error, Result};
-use memchr::{memchr, memchr_iter, memchr2, memrchr2};
+use clboost_core::Result;
+use memchr::{memchr_iter, memrchr2};
 use rayon::prelude::*;
 
 use super::input::Input;
+use super::quotes::Quotes;
 
 /// Large enough to hide the cost of a task, and small enough for a core's cache.
 pub(super) const BLOCK_BYTES: usize = 1 << 20;
@@ -38,6 +38,11 @@ fn line_ends(bytes: &[u8]) -> usize {
     }
 }
 
+/// The offset after the last line end.
+pub(super) fn after_last_line(bytes: &[u8]) -> Option<usize> {
+    memrchr2(b'\n', b'\r', bytes).map(|at| at + 1)
+}
+
 /// Reads an input block by block.
 pub(super) struct Blocks {
     input: Input,
@@ -45,20 +50,26 @@ pub(super) struct Blocks {
     /// The separator of fields, where they may be quoted and so span lines.
     delimiter: Option<u8>,
     size: usize,
-    /// The start of the record that the last block left unfinished.
+    /// The start of the line that the last block left unfinished, and its number.
     rest: Vec<u8>,
     line: usize,
+    /// The lines of a record whose quoted field goes on in the next block.
+    unfinished: Option<Block>,
+    ended: bool,
 }
 
 impl Blocks {
     pub(super) fn new(input: &Input, delimiter: Option<u8>, size: usize) -> Result<Self> {
+        let text = Box::new(input.text()?);
         Ok(Self {
             input: input.clone(),
-            text: Box::new(input.text()?),
+            text,
             delimiter,
             size,
             rest: Vec::new(),
             line: 1,
+            unfinished: None,
+            ended: false,
         })
     }
 
@@ -79,39 +90,25 @@ impl Blocks {
         self.text.by_ref().take(count as u64).read_to_end(bytes).map_err(|cause| self.input.io(cause))
     }
 
-    /// The next block, or `None` at the end.
-    pub(super) fn next(&mut self) -> Result<Option<Block>> {
-        let mut block =
-            Block { bytes: std::mem::take(&mut self.rest), is_last: false, first_line: self.line };
+    /// The next whole lines, without regard to quotes. The last block may be empty.
+    pub(super) fn lines(&mut self) -> Result<Block> {
+        let (mut bytes, first_line) = (std::mem::take(&mut self.rest), self.line);
         loop {
-            let wanted = self.size.max(block.bytes.len());
-            let at_end = self.fill(&mut block.bytes, wanted)? < wanted;
-            let cut = match self.delimiter {
-                Some(delimiter) => follow_quotes(&mut block.bytes, delimiter),
-                None => Cut { end: after_last_line(&block.bytes).unwrap_or(0), quote: None },
-            };
-            let too_long = cut.end == 0 && block.bytes.len() >= RECORD_LIMIT;
-            match cut.quote {
-                Some(quote) if quote.stray || at_end || too_long => {
-                    let problem = "a quote opens a field and none closes it; close it or remove it";
-                    return Err(self.fault(&block, quote.offset, problem));
-                }
-                _ if too_long => return Err(self.fault(&block, 0, "a line may hold at most 64 MiB")),
-                _ if at_end => {
-                    return Ok((!block.bytes.is_empty()).then_some(Block { is_last: true, ..block }));
-                }
-                _ if cut.end == 0 => {}
-                _ => {
-                    self.rest = block.bytes.split_off(cut.end);
-                    self.line += line_ends(&block.bytes);
-                    return Ok(Some(block));
-                }
+            let wanted = self.size.max(bytes.len());
+            if self.fill(&mut bytes, wanted)? < wanted {
+                return Ok(Block { bytes, is_last: true, first_line });
+            }
+            if let Some(end) = after_last_line(&bytes) {
+                self.rest = bytes.split_off(end);
+                self.line += line_ends(&bytes);
+                return Ok(Block { bytes, is_last: false, first_line });
+            }
+            if bytes.len() >= RECORD_LIMIT {
+                return Err(self
+                    .input
+                    .fault(format_args!("line {first_line}: a line may hold at most 64 MiB")));
             }
         }
-    }
-
-    fn fault(&self, block: &Block, offset: usize, problem: impl Display) -> Error {
-        self.input.fault(format_args!("line {}: {problem}", block.line_at(offset)))
     }
 
     /// Parses the blocks, several at once and while more are read, and yields the results in order.
@@ -133,75 +130,43 @@ impl Blocks {
         waves.flatten()
     }
 
-    /// Up to `count` blocks. A failure keeps its place, so that the first fault is the one reported.
+    /// Up to `count` blocks of whole records. A failure keeps its place, so that the first fault is the
+    /// one reported.
     fn wave(&mut self, count: usize) -> Vec<Result<Block>> {
         let mut wave = Vec::new();
-        while wave.len() < count && !matches!(wave.last(), Some(Err(_))) {
-            let Some(block) = self.next().transpose() else { break };
+        while wave.len() < count && !self.ended {
+            let block = self.lines();
+            self.ended = block.as_ref().map_or(true, |block| block.is_last);
             wave.push(block);
         }
-        wave
-    }
-}
-
-/// Where the whole records of some text end.
-pub(super) struct Cut {
-    end: usize,
-    quote: Option<OpenQuote>,
-}
-
-/// A quoted field that has no proper end.
-struct OpenQuote {
-    offset: usize,
-    /// Whether it ran over lines into the middle of another field, so that more text cannot mend it.
-    stray: bool,
-}
-
-fn after_last_line(bytes: &[u8]) -> Option<usize> {
-    memrchr2(b'\n', b'\r', bytes).map(|at| at + 1)
-}
-
-/// Finds the last line end outside quotes. On the way, an opening quote is moved in front of the spaces
-/// that people type after a separator, since the CSV reader would take it for text.
-pub(super) fn follow_quotes(bytes: &mut [u8], delimiter: u8) -> Cut {
-    let ends_field = |byte: u8| byte == delimiter || matches!(byte, b'\n' | b'\r');
-    // Line ends are sought only when needed, in the stretches between quoted fields, last first.
-    let mut unquoted = Vec::new();
-    let (mut stretch, mut at, mut quote) = (0, 0, None);
-    while let Some(offset) = memchr(b'"', &bytes[at..]).map(|found| at + found) {
-        at = offset + 1;
-        let start =
-            offset - bytes[..offset].iter().rev().take_while(|&&b| b == b' ' && b != delimiter).count();
-        if start > 0 && !ends_field(bytes[start - 1]) {
-            continue;
-        }
-        bytes.swap(start, offset);
-        unquoted.push(stretch..start);
-        let close = after_closing_quote(bytes, at);
-        let stray = close.is_some_and(|close| {
-            bytes[close..].iter().find(|&&b| b != b' ' || b == delimiter).is_some_and(|&b| !ends_field(b))
-                && memchr2(b'\n', b'\r', &bytes[at..close]).is_some()
-        });
-        match close {
-            Some(close) if !stray => (stretch, at) = (close, close),
-            _ => {
-                quote = Some(OpenQuote { offset, stray });
-                stretch = bytes.len();
-                break;
+        let Some(delimiter) = self.delimiter else { return wave };
+        // Most blocks begin outside quotes. All are scanned at once as if they did, and the others again.
+        let scan = |block: Result<Block>| block.map(|block| (Quotes::of(&block.bytes, delimiter), block));
+        let scanned: Vec<_> = wave.into_par_iter().with_max_len(1).map(scan).collect();
+        let mut mend = |(mut quotes, mut block): (Quotes, Block)| {
+            if let Some(mut start) = self.unfinished.take() {
+                start.bytes.append(&mut block.bytes);
+                block = Block { is_last: block.is_last, ..start };
+                quotes = Quotes::of(&block.bytes, delimiter);
             }
-        }
+            self.whole_records(block, &quotes)
+        };
+        scanned.into_iter().map(|scanned| scanned.and_then(&mut mend)).collect()
     }
-    unquoted.push(stretch..bytes.len());
-    let end = unquoted.into_iter().rev().find_map(|part| Some(part.start + after_last_line(&bytes[part])?));
-    Cut { end: end.unwrap_or(0), quote }
-}
 
-fn after_closing_quote(bytes: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        at += memchr(b'"', &bytes[at..])? + 1;
-        if bytes.get(at) != Some(&b'"') {
-            return Some(at);
+    /// The block without the record that it leaves unfinished.
+    fn whole_records(&mut self, mut block: Block, quotes: &Quotes) -> Result<Block> {
+        quotes.unpad(&mut block.bytes);
+        let Some(open) = &quotes.open else { return Ok(block) };
+        if open.is_stray || block.is_last || block.bytes.len() - open.record >= RECORD_LIMIT {
+            return Err(self.input.fault(format_args!(
+                "line {}: a quote opens a field and none closes it; close it or remove it",
+                block.line_at(open.offset)
+            )));
         }
-        at += 1;
+        let bytes = block.bytes.split_off(open.record);
+        self.unfinished =
+            Some(Block { bytes, is_last: false, first_line: block.first_line + line_ends(&block.bytes) });
+        Ok(block)
     }
 }

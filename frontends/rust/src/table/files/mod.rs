@@ -8,6 +8,7 @@ mod libsvm;
 mod memory;
 mod options;
 mod parquet;
+mod quotes;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -64,8 +65,10 @@ fn source(input: &Input, options: &ReadOptions, notes: &Notes) -> Result<Arc<dyn
     if let Some((_, problem)) = REFUSED.iter().find(|(start, _)| signature.starts_with(start)) {
         return Err(input.fault(problem));
     }
-    let head =
-        Blocks::new(input, None, HEAD_BYTES)?.next()?.ok_or_else(|| input.fault("the file is empty"))?;
+    let head = Blocks::new(input, None, HEAD_BYTES)?.lines()?;
+    if head.bytes.is_empty() {
+        return Err(input.fault("the file is empty"));
+    }
     Ok(match libsvm::LibSvm::recognise(input, &head).filter(|_| options.delimiter.is_none()) {
         Some(libsvm) => Arc::new(libsvm),
         None => Arc::new(csv::Csv::open(input, &head, options, notes)?),

@@ -6,8 +6,9 @@ use clboost_core::Result;
 use clboost_core::table::Notes;
 use csv::ByteRecord;
 
-use super::super::blocks::{Block, follow_quotes};
+use super::super::blocks::Block;
 use super::super::input::Input;
+use super::super::quotes::Quotes;
 use super::super::{Decimal, Header, ReadOptions};
 use super::cell::{Cell, Spelling, grouped_number};
 use super::reader;
@@ -98,7 +99,7 @@ impl Dialect {
 
 fn sample(head: &[u8], delimiter: u8) -> Vec<Row> {
     let mut head = head.to_vec();
-    follow_quotes(&mut head, delimiter);
+    Quotes::of(&head, delimiter).unpad(&mut head);
     let mut reader = reader(&head, delimiter);
     let (mut rows, mut cells, mut start) = (Vec::new(), ByteRecord::new(), 0);
     while rows.len() < SAMPLE_RECORDS && reader.read_byte_record(&mut cells).unwrap_or(false) {
