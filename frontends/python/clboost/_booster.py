@@ -29,6 +29,8 @@ _ROUNDED = "the leaves of this LightGBM model were rounded to single precision f
 class Booster(Model):
     """A model of boosted trees. `model_file` is anything that `load_model` takes, or a booster to copy."""
 
+    _cache: DMatrix | None = None
+
     def __init__(
         self,
         params: Params | None = None,
@@ -43,6 +45,15 @@ class Booster(Model):
             if model_file is not None:
                 self.load_model(model_file)
         self.set_param(params or ())
+        self._cache = cache[0] if cache and model_file is None else None
+
+    def _answering(self) -> _native.Booster:
+        """Before the first round, a model with no trees for the columns of `cache` stands in."""
+        if self._cache is None or self.num_features():
+            return self._native
+        empty = self.copy()
+        empty._native.prepare(empty._training_data(self._cache, True))
+        return empty._native
 
     def set_param(self, params: Params | str, value: Any = None) -> None:
         """Sets parameters from a dict or a list of pairs, or one by its name."""
@@ -62,8 +73,10 @@ class Booster(Model):
         """The device that trained the model, which `auto` may have chosen; otherwise the parameter."""
         return self._native.device()
 
-    def _training_data(self, dtrain: DMatrix) -> _native.Data:
-        data = data_of(dtrain)
+    def _training_data(self, dtrain: DMatrix, has_own_objective: bool) -> _native.Data:
+        data, self._cache = data_of(dtrain), None
+        if has_own_objective:
+            self._native.skip_base_score()
         if dtrain._max_bin is not None:
             self._native.require_max_bin(dtrain._max_bin)
         return data
@@ -71,7 +84,7 @@ class Booster(Model):
     def update(self, dtrain: DMatrix, iteration: int, fobj: Objective | None = None) -> None:
         """Adds a round. `fobj(margins, dtrain)` may give its gradients and hessians."""
         if fobj is None:
-            self._native.step(self._training_data(dtrain), None)
+            self._native.step(self._training_data(dtrain, False), None)
         else:
             self.boost(dtrain, iteration, fobj=fobj)
 
@@ -87,7 +100,7 @@ class Booster(Model):
         """Adds a round that is fitted to these gradients and hessians, or to those that `fobj` gives."""
         if (grad is None, hess is None) != (fobj is not None,) * 2:
             raise XGBoostError("give either `grad` and `hess`, or `fobj`")
-        data = self._training_data(dtrain)
+        data = self._training_data(dtrain, True)
         if fobj is not None:
             self._native.prepare(data)
             grad, hess = fobj(self.predict(dtrain, output_margin=True, training=True), dtrain)
@@ -98,9 +111,10 @@ class Booster(Model):
         self._native.step(data, (to_field("grad", grad), to_field("hess", hess)))
 
     def _scores(self, evals: Evals, metric: Metric | None, output_margin: bool) -> list[Score]:
-        scores = self._native.evaluate([(data_of(data), name) for data, name in evals]) if evals else []
-        for data, name in evals if metric else ():
-            assert metric is not None
+        scores = self._answering().evaluate([(data_of(data), name) for data, name in evals]) if evals else []
+        if metric is None:
+            return scores
+        for data, name in evals:
             found = metric(self.predict(data, output_margin=output_margin), data)
             scores += [
                 (name, key, float(value)) for key, value in (found if isinstance(found, list) else [found])
@@ -156,7 +170,7 @@ class Booster(Model):
             flags = bool(strict_shape), bool(approx_contribs), bool(pred_interactions)
             return self._native.explain(rows, None, rounds, flags)
         kind = "leaf" if pred_leaf else "margin" if output_margin else "value"
-        return self._native.predict(rows, kind, rounds, (bool(strict_shape), bool(training), False))
+        return self._answering().predict(rows, kind, rounds, (bool(strict_shape), bool(training), False))
 
     def inplace_predict(
         self,
@@ -248,7 +262,7 @@ class Booster(Model):
 
     def __getstate__(self) -> dict[str, Any]:
         model = self._native.save_bytes(None)[0] if self.num_features() else self.attributes()
-        return vars(self) | {"_native": (model, self._native.changed_params())}
+        return vars(self) | {"_cache": None, "_native": (model, self._native.changed_params())}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         (model, pairs), native = state["_native"], _native.Booster()

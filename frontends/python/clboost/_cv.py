@@ -114,7 +114,9 @@ def cv(
         )
         made = Fold(train, test, booster)
         watched = [(data_of(data), name) for data, name in made.watchlist]
-        booster._native.run(booster._training_data(train), watched, 0, num_boost_round, None, print)
+        booster._native.run(
+            booster._training_data(train, obj is not None), watched, 0, num_boost_round, None, print
+        )
         return made
 
     def step(model: Folds, epoch: int) -> list[tuple[str, str, Any]]:

@@ -8,7 +8,7 @@ from urllib.parse import parse_qsl
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import XGBoostError
+from ._errors import XGBoostError, warn
 from ._native import Data
 from ._pandas import to_columns
 
@@ -44,6 +44,7 @@ def to_data(data: Any, missing: float | None, *, kept: bool) -> Data:
     missing = np.nan if missing is None else missing
     if type(data) is not np.ndarray:
         if isinstance(data, str | os.PathLike):
+            warn(["`missing` has no effect on a file"] * (not np.isnan(missing)))
             return _read(os.fspath(data))
         if is_instance(data, "pandas", "DataFrame", "Series"):
             return Data.columns(to_columns(data, kept=kept), missing)
@@ -110,7 +111,7 @@ def to_field(name: str, values: Any) -> NDArray[Any]:
             f"`{name}` must be a vector or a table of real numbers, not {array.dtype} {array.shape}"
         )
     try:
-        field = np.array(array, _INTEGER_FIELDS.get(name, np.float32), order="C")
+        field: NDArray[Any] = np.array(array, _INTEGER_FIELDS.get(name, np.float32), order="C")
     except (TypeError, ValueError) as error:
         raise XGBoostError(f"`{name}` must hold numbers: {error}") from error
     if name in _INTEGER_FIELDS and (field != array).any():

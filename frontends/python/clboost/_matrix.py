@@ -30,8 +30,9 @@ class DMatrix:
     pyarrow frame, or the path of a CSV, Parquet or LibSVM file. Text and categorical columns of a frame are
     categories, whatever `enable_categorical` says. NaN and `missing` are missing values.
 
-    The rows are binned by the first training that needs them, on its device, and the bins are kept. A float
-    array of 8 MiB or more is read in place: using the DMatrix after a change to the array is an error.
+    The rows are binned by the first training that needs them, with its device and threads, and the bins are
+    kept. A float array of 8 MiB or more is read in place: using the DMatrix after a change to the array is an
+    error. `silent` and `nthread` have no effect.
     """
 
     _max_bin: int | None = None
@@ -124,8 +125,9 @@ class DMatrix:
         self.set_info(group=group)
 
     def get_float_info(self, field: str) -> Floats:
-        """A flat copy of a field; empty if it is not set."""
-        return self._data.floats(field)
+        """A copy of a field: empty if it is not set, and a table if each row has several values."""
+        values, rows = self._data.floats(field), self.num_row()
+        return values.reshape(rows, -1) if field != "feature_weights" and values.size > rows else values
 
     def get_uint_info(self, field: str) -> NDArray[np.uint32]:
         """For `group_ptr`, the first row of each query, and then the number of rows."""
@@ -135,15 +137,14 @@ class DMatrix:
 
     def get_label(self) -> Floats:
         """The labels: a table if rows have several."""
-        labels = self.get_float_info("label")
-        return labels.reshape(self.num_row(), -1) if labels.size > self.num_row() else labels
+        return self.get_float_info("label")
 
     def get_weight(self) -> Floats:
         """The weights of the rows, or of the queries."""
         return self.get_float_info("weight")
 
     def get_base_margin(self) -> Floats:
-        """The base margins, row after row."""
+        """The base margins: a table if rows have several."""
         return self.get_float_info("base_margin")
 
     def get_group(self) -> NDArray[np.uint32]:

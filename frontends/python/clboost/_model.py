@@ -8,17 +8,24 @@ from typing import IO, Any
 
 import numpy as np
 
-from . import _native
 from ._errors import XGBoostError
 from ._input import PathLike
+from ._native import Booster as Native
 
-_NODE_COLUMNS = "Tree Target Node ID Feature Split Yes No Missing Gain Cover Category".split()  # noqa: SIM905
+_NODE_COLUMNS = {
+    **dict.fromkeys(["Tree", "Target", "Node"], "Int64"),
+    **dict.fromkeys(["ID", "Feature"], "string"),
+    "Split": "Float64",
+    **dict.fromkeys(["Yes", "No", "Missing"], "string"),
+    **dict.fromkeys(["Gain", "Cover"], "Float64"),
+    "Category": "object",
+}
 
 
 class Model:
     """What can be asked of a model without data."""
 
-    _native: _native.Booster
+    _native: Native
 
     def attributes(self) -> dict[str, str]:
         """The text that is saved with the model."""
@@ -83,7 +90,7 @@ class Model:
         """The number of columns that the model reads."""
         return self._native.columns()
 
-    def _mapped(self, fmap: PathLike) -> _native.Booster:
+    def _mapped(self, fmap: PathLike) -> Native:
         """The model with the columns of a feature map, whose lines hold a number, a name and a type."""
         if not fmap:
             return self._native
@@ -145,7 +152,7 @@ class Model:
             )
             row |= {"Feature": split["feature"], "Split": split["threshold"], "Category": split["categories"]}
             rows.append(row | {"Target": node["output"] if len(values) == 1 else None, "Gain": split["gain"]})
-        return pandas.DataFrame(rows, columns=_NODE_COLUMNS).astype({"Target": "Int64", "Split": float})
+        return pandas.DataFrame(rows, columns=list(_NODE_COLUMNS)).astype(_NODE_COLUMNS)
 
     def get_split_value_histogram(
         self, feature: str, fmap: PathLike = "", bins: int | None = None, as_pandas: bool = True

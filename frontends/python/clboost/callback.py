@@ -48,6 +48,10 @@ def _latest(history: History) -> list[tuple[str, str, Any]]:
     return [(name, metric, scores[-1]) for name, log in history.items() for metric, scores in log.items()]
 
 
+def _numbers(score: Any) -> tuple[float, ...]:
+    return score if isinstance(score, tuple) else (score,)
+
+
 class EarlyStopping(TrainingCallback):
     """Stops after `rounds` rounds in which a metric did not improve by more than `min_delta`.
 
@@ -84,9 +88,7 @@ class EarlyStopping(TrainingCallback):
         return model
 
     def after_iteration(self, model: Any, epoch: int, evals_log: History) -> bool:
-        scores = [
-            (*key, score[0] if isinstance(score, tuple) else score) for *key, score in _latest(evals_log)
-        ]
+        scores = [(name, metric, _numbers(score)[0]) for name, metric, score in _latest(evals_log)]
         stop, self._best = self._rule().observe(self.starting_round + epoch, scores)
         self._record(model)
         return stop
@@ -148,8 +150,7 @@ class EvaluationMonitor(TrainingCallback):
         return model
 
     def _text(self, score: Any) -> str:
-        numbers = score[: 1 + self.show_stdv] if isinstance(score, tuple) else [score]
-        return "+".join(f"{number:.5f}" for number in numbers)
+        return "+".join(f"{number:.5f}" for number in _numbers(score)[: 1 + self.show_stdv])
 
     def _flush(self) -> None:
         line, self._unprinted = self._unprinted, ""

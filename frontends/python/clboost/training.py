@@ -36,7 +36,8 @@ def train(
     are printed every `verbose_eval` rounds. `early_stopping_rounds` watches the last metric of the last set;
     the booster keeps the rounds after its `best_iteration`.
 
-    `obj(margins, dtrain)` returns gradients and hessians. `custom_metric(predictions, data)` returns a name
+    `obj(margins, dtrain)` returns gradients and hessians; `base_score` is then 0.5 unless given.
+    `custom_metric(predictions, data)` returns a name
     and a value; with `obj` it gets margins.
     """
     sets = list(evals or ())
@@ -62,7 +63,9 @@ def train(
     calls_back = bool(callbacks or obj or custom_metric)
     watched = [(data_of(data), name) for data, name in sets]
     rounds, rule = (0, None) if calls_back else (num_boost_round, stopping._rule() if stopping else None)
-    booster._native.run(booster._training_data(dtrain), watched, rounds, num_boost_round, rule, listen)
+    booster._native.run(
+        booster._training_data(dtrain, obj is not None), watched, rounds, num_boost_round, rule, listen
+    )
     if calls_back:
         every = [*(callbacks or ()), *filter(None, [monitor, stopping])]
         booster, _ = _loop.run(booster, num_boost_round, step, every, history)

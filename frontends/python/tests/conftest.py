@@ -8,6 +8,9 @@ import pytest
 
 import clboost
 
+# The peers' threads spin, which on a busy machine makes their small jobs take seconds.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 ROOT = Path(__file__).resolve().parents[3]
 
 

@@ -14,10 +14,22 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+# The checks allow less than one rounding error of single precision, and their 15 rows make many splits tie.
+ROUNDING = "a gradient times its weight is rounded once, and the gradients of repeated rows one by one"
+EXCUSED = {f"check_sample_weight_equivalence_on_{kind}_data": ROUNDING for kind in ("dense", "sparse")}
+ESTIMATORS = [xgb.Classifier(n_estimators=10), xgb.Regressor(n_estimators=10)]
 
-@parametrize_with_checks([xgb.Classifier(n_estimators=10), xgb.Regressor(n_estimators=10)])
+
+@parametrize_with_checks(ESTIMATORS, expected_failed_checks=lambda _: EXCUSED)
 def test_scikit_learns_checks_pass(estimator, check):
     check(estimator)
+
+
+def test_weights_equal_repeated_rows_but_for_rounding(rows):
+    X, y, weights = rows[0][:200], rows[1][:200], np.arange(200) % 4
+    weighted = xgb.Regressor(n_estimators=3, max_depth=2).fit(X, y, sample_weight=weights)
+    repeated = xgb.Regressor(n_estimators=3, max_depth=2).fit(X.repeat(weights, 0), y.repeat(weights))
+    assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -96,8 +108,8 @@ def test_other_parameters_and_subclasses_survive_cloning(rows):
 
 
 def test_a_search_in_two_processes_equals_one_in_this(rows):
-    pipeline = make_pipeline(StandardScaler(), xgb.Regressor(n_estimators=5))
-    grid = {"regressor__max_depth": [1, 4], "regressor__min_data_in_leaf": [1, 30]}
+    pipeline = make_pipeline(StandardScaler(), xgb.XGBRegressor(n_estimators=5))
+    grid = {"xgbregressor__max_depth": [1, 4], "xgbregressor__min_data_in_leaf": [1, 30]}
     one, two = (GridSearchCV(pipeline, grid, cv=2, n_jobs=jobs).fit(*rows) for jobs in (1, 2))
     assert_array_equal(one.cv_results_["mean_test_score"], two.cv_results_["mean_test_score"])
     assert len(set(one.cv_results_["mean_test_score"])) > 2

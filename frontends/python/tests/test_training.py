@@ -121,6 +121,7 @@ def test_training_on_from_a_checkpoint_equals_an_unbroken_run(rows, tmp_path, as
 
 def test_update_and_boost_equal_train(data, booster):
     stepped = xgb.Booster({"max_depth": 3}, [data])
+    assert_array_equal(stepped.predict(data), 0.5)
     for number in range(4):
         stepped.update(data, 2 * number)
         gradients, hessians = squared_error(stepped.predict(data), data)

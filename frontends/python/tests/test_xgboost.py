@@ -96,6 +96,20 @@ def test_a_script_prints_and_returns_the_same(xgboost, coarse, capsys):
         pandas.testing.assert_frame_equal(our_frame, their_frame, atol=1e-3)
 
 
+@pytest.mark.parametrize("params", [{}, {"objective": "binary:logistic"}, {"num_class": 2}])
+def test_a_custom_objective_starts_where_xgboosts_does(xgboost, coarse, params):
+    X, y = coarse[0], coarse[1] > 12
+
+    def objective(margins, data):
+        return (margins.T - data.get_label()).T, np.ones_like(margins)
+
+    def margins(xgb):
+        booster = xgb.train({"max_depth": 1, **params}, xgb.DMatrix(X, y), 2, obj=objective)
+        return booster.predict(xgb.DMatrix(X), output_margin=True)
+
+    assert_allclose(margins(clboost), margins(xgboost), atol=1e-5)
+
+
 @pytest.mark.parametrize("name", ["XGBRegressor", "XGBClassifier"])
 def test_an_estimator_agrees_with_xgboosts_and_converts_to_it(xgboost, coarse, name):
     X, y = coarse[0], np.digitize(coarse[1], [5, 10])

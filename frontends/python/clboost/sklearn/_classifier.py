@@ -38,7 +38,9 @@ class Classifier(ClassifierMixin, XGBModel):
         labels = _array(y, warn=True)
         classes = _distinct(labels)
         if earlier is not None:
-            classes = self._task_of(earlier)
+            known = self._task_of(earlier)
+            is_known = earlier.attr("class_names") or set(classes.tolist()) <= set(known.tolist())
+            classes = known if is_known else classes
         elif len(classes) == 1 and classes[0] in (0, 1):
             classes = np.arange(2).astype(classes.dtype)
         if len(classes) < 2:
@@ -55,6 +57,8 @@ class Classifier(ClassifierMixin, XGBModel):
 
     def _labels(self, y: Any, task: NDArray[Any]) -> Any:
         labels = _array(y, warn=False)
+        if _are_codes(task):
+            return labels
         order = np.argsort(task)
         codes = order[np.searchsorted(task, labels, sorter=order).clip(max=len(task) - 1)]
         if (unknown := task[codes] != labels).any():
@@ -67,7 +71,7 @@ class Classifier(ClassifierMixin, XGBModel):
         config = learner(booster)
         self._objective = config["objective"]["name"]
         self._is_multiclass = int(config["learner_model_param"]["num_class"]) > 1
-        if task.tolist() != list(range(len(task))):
+        if not _are_codes(task):
             booster.set_attr(class_names=json.dumps([str(label) for label in task], ensure_ascii=False))
         if task.dtype.kind == "b" or (task.dtype.kind in "iuf" and booster.attr("class_names")):
             booster.set_attr(class_type=task.dtype.name)
@@ -118,6 +122,14 @@ class Classifier(ClassifierMixin, XGBModel):
             return super().predict(X, **options)
         margins = super().predict(X, output_margin=True, **options)
         return np.asarray(softmax(margins, axis=1) if self._is_multiclass else expit(margins))
+
+
+class XGBClassifier(Classifier):
+    """`Classifier` under XGBoost's name, after which `make_pipeline` names its step."""
+
+
+def _are_codes(classes: NDArray[Any]) -> bool:
+    return bool(classes.tolist() == list(range(len(classes))))
 
 
 def _array(y: Any, warn: bool) -> NDArray[Any]:

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_array
 
@@ -188,7 +187,7 @@ class XGBModel(Parameters):
         iteration_range: Rounds | None = None,
     ) -> NDArray[Any]:
         """The predictions or margins, from the rounds up to `best_iteration` unless given a range."""
-        return self.get_booster().inplace_predict(
+        predictions = self.get_booster().inplace_predict(
             self._checked_rows(X),
             iteration_range=iteration_range,
             predict_type="margin" if output_margin else "value",
@@ -196,6 +195,10 @@ class XGBModel(Parameters):
             validate_features=validate_features,
             base_margin=base_margin,
         )
+        return self._typed(predictions)
+
+    def _typed(self, predictions: NDArray[Any]) -> NDArray[Any]:
+        return predictions
 
     def apply(self, X: Any, iteration_range: Rounds | None = None) -> Floats:
         """The number of each row's leaf in each tree."""
@@ -278,18 +281,6 @@ class XGBModel(Parameters):
         return np.array(
             json.loads(learner(self.get_booster())["learner_model_param"]["base_score"]), np.float32
         )
-
-
-class Regressor(RegressorMixin, XGBModel):
-    """Predicts a number for each row, or several. `XGBModel` describes the parameters."""
-
-    def __init__(self, *, objective: Any = "reg:squarederror", **kwargs: Any) -> None:
-        super().__init__(objective=objective, **kwargs)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = True
-        return tags
 
 
 def learner(booster: Booster) -> Any:

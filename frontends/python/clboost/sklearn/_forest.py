@@ -3,8 +3,9 @@
 from typing import Any
 
 from .._errors import XGBoostError
-from ._classifier import Classifier
-from ._estimator import Regressor, XGBModel
+from ._classifier import XGBClassifier
+from ._estimator import XGBModel
+from ._regressor import XGBRegressor
 
 
 class _Forest(XGBModel):
@@ -31,14 +32,14 @@ class _Forest(XGBModel):
         return 1
 
 
-class XGBRFClassifier(_Forest, Classifier):
+class XGBRFClassifier(_Forest, XGBClassifier):
     """A `Classifier` that is a random forest of `n_estimators` trees."""
 
     def __init__(self, *, objective: Any = "binary:logistic", **kwargs: Any) -> None:
         super().__init__(objective=objective, **kwargs)
 
 
-class XGBRFRegressor(_Forest, Regressor):
+class XGBRFRegressor(_Forest, XGBRegressor):
     """A `Regressor` that is a random forest of `n_estimators` trees."""
 
     def __init__(self, *, objective: Any = "reg:squarederror", **kwargs: Any) -> None:

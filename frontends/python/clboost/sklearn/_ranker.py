@@ -60,5 +60,9 @@ class Ranker(XGBModel):
         return booster._scores([(self._matrix(X, label=y), "eval")], self._metrics()[1], False)[-1][2]
 
 
+class XGBRanker(Ranker):
+    """`Ranker` under XGBoost's name, after which `make_pipeline` names its step."""
+
+
 def _has_qid(X: Any) -> bool:
     return is_instance(X, "pandas", "DataFrame") and "qid" in X.columns

@@ -151,6 +151,16 @@ impl Booster {
         })
     }
 
+    /// The estimate of a base score belongs to a built-in objective. As in XGBoost, the user's starts at 0.5.
+    fn skip_base_score(&self, py: Python<'_>) -> Outcome<()> {
+        self.with(py, |state| {
+            if matches!(state.stage, Stage::Blank(_)) {
+                state.config.params.base_score.get_or_insert_with(|| vec![0.5]);
+            }
+            Ok(())
+        })
+    }
+
     fn prepare(&self, py: Python<'_>, data: Data) -> Outcome<()> {
         self.with(py, |state| state.trainer(&data, None, None).map(drop))
     }
