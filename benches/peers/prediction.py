@@ -95,20 +95,18 @@ def _nvforest(model: Path, x: Any, sizes: dict[str, int], name: str) -> Outcome:
 def _explain(
     module: str, device: str, threads: int, asked: dict[str, tuple[Path, Any, str | None]]
 ) -> Outcome:
-    outcome = Outcome()
+    outcome, library = Outcome(), import_module(module)
+    place = import_module("cupy").asarray if (module, device) == ("xgboost", "cuda") else np.asarray
+
+    def job(booster: Any, rows: Any, flag: str | None) -> Any:
+        if flag is None:
+            return booster.inplace_predict(rows)
+        return booster.predict(library.DMatrix(place(rows)), **{flag: True})
+
     for event, (model, x, flag) in asked.items():
-        booster, make = _booster(module, model, device, threads), import_module(module).DMatrix
-        on_device = module == "xgboost" and device == "cuda"
-
-        def job(rows: Any, booster: Any = booster, flag: str | None = flag) -> Any:
-            if flag is None:
-                return booster.inplace_predict(rows)
-            return booster.predict(
-                make(import_module("cupy").asarray(rows) if on_device else rows), **{flag: True}
-            )
-
-        job(x[:8])
-        outcome.figures[event], answer = seconds(partial(job, x), 0.2)
+        booster = _booster(module, model, device, threads)
+        job(booster, x[:8], flag)
+        outcome.figures[event], answer = seconds(partial(job, booster, x, flag), 0.2)
         outcome.answers[event] = answer[:50]
     return outcome
 
