@@ -9,6 +9,8 @@ mod binning;
 
 mod explain;
 
+mod huge;
+
 mod predict;
 
 mod room;

@@ -25,7 +25,7 @@ impl Writer {
     pub fn new(cpu: Cpu, PagePlan { base_row, rows, cuts, layout }: PagePlan) -> Self {
         let symbols = match layout {
             Layout::Dense(layout) => {
-                Symbols::Dense { bytes: vec![0; rows * layout.stride()], layout: layout.into() }
+                Symbols::Dense { bytes: crate::huge::zeroed(rows * layout.stride()), layout: layout.into() }
             }
             Layout::Sparse => Symbols::Sparse { offsets: vec![0], bins: Vec::new() },
         };

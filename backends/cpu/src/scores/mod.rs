@@ -66,7 +66,7 @@ impl CpuScores {
     fn with_gradients<T>(&mut self, work: impl FnOnce(&Self, &mut [[f32; 2]]) -> T) -> T {
         let mut gradients = std::mem::take(&mut self.gradients);
         if gradients.is_empty() {
-            gradients = vec![[0.0; 2]; self.margins.len()];
+            gradients = crate::huge::zeroed(self.margins.len());
         }
         let result = work(self, &mut gradients);
         self.gradients = gradients;

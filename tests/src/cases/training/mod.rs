@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clboost_core::Result;
 use clboost_core::backend::Backend;
-use clboost_core::data::Matrix;
+use clboost_core::data::{Dataset, Matrix};
 use clboost_core::forest::{Model, Tree};
 use clboost_core::train::Trainer;
 use clboost_cpu::Cpu;
@@ -35,6 +35,7 @@ pub fn cases() -> Vec<Case> {
         features_on_one_path_belong_to_one_allowed_set,
         every_leaf_has_the_least_number_of_rows,
         a_row_of_weight_zero_changes_nothing,
+        a_table_with_no_values_trains_single_leaves,
         the_model_is_the_one_that_the_cpu_trains;
         large:
         stopping_and_going_on_equals_never_stopping,
@@ -173,6 +174,18 @@ fn a_row_of_weight_zero_changes_nothing(backend: &Arc<dyn Backend>) -> Result<()
             train(settings, &sample.dataset(labels)?.with_weights(weights.clone())?, 2, backend)
         };
         assert_same(&train(&sample)?, &train(&other)?, settings)?;
+    }
+    Ok(())
+}
+
+fn a_table_with_no_values_trains_single_leaves(backend: &Arc<dyn Backend>) -> Result<()> {
+    let dense = Matrix::dense(vec![f32::NAN; 8], 2)?;
+    let sparse = Matrix::csr(vec![0; 5], Vec::new(), Vec::<f32>::new(), 5000)?;
+    for (matrix, shards) in [(dense.clone(), 1), (dense, 2), (sparse.clone(), 1), (sparse, 2)] {
+        let data = Dataset::new(matrix).with_labels(vec![1.0, 2.0, 3.0, 6.0])?;
+        let model = train("base_score=1 eta=1 lambda=4", &data, 1, &vec![backend.clone(); shards])?;
+        assert_eq!(model.members()[0].tree.nodes.len(), 1);
+        assert!((model.members()[0].tree.values[0] - 1.0).abs() < 1e-6);
     }
     Ok(())
 }
