@@ -19,6 +19,7 @@ mod columns;
 mod tree;
 
 const EXTRAS: &str = "clboost:";
+const END_OF_PARAMETERS: &str = "\nend of parameters";
 const PANDAS: &str = "pandas_categorical:";
 
 /// What the format has no place for. It goes on a line of the trailer, which LightGBM passes over.
@@ -64,7 +65,7 @@ impl<'a> Sections<'a> {
         let after = |mark: &str| trailer.lines().find_map(|line| line.strip_prefix(mark));
         let before_pandas = trailer.split(&format!("\n{PANDAS}")).next().unwrap_or(trailer);
         let parameters = before_pandas.find("\nparameters:").map_or("", |at| before_pandas[at..].trim());
-        if version != "v2" && !parameters.is_empty() && !parameters.contains("end of parameters") {
+        if version != "v2" && !parameters.is_empty() && !parameters.contains(END_OF_PARAMETERS) {
             return Err("the model is cut short: `end of parameters` is missing".into());
         }
         let extras = after(EXTRAS).map(serde_json::from_str).transpose();
@@ -155,7 +156,9 @@ pub(super) fn write(model: &Model, objective: &str, average_output: bool) -> Str
         out += &format!("\n{EXTRAS}{}\n", serde_json::json!(extras));
     }
     if !notes.parameters.is_empty() {
-        out += &format!("\n{}\n", notes.parameters);
+        // Early files of version 2 leave the section open.
+        let close = if notes.parameters.contains(END_OF_PARAMETERS) { "" } else { END_OF_PARAMETERS };
+        out += &format!("\n{}{close}\n", notes.parameters);
     }
     out + &format!("\n{PANDAS}{pandas}\n")
 }

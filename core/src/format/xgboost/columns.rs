@@ -60,15 +60,23 @@ fn strings(parent: &Value, key: &str, columns: usize) -> Parsed<Vec<String>> {
 }
 
 fn read_integers(encoding: &Value, kind: i64) -> Parsed<Option<Categories>> {
-    // UBJSON stores wide unsigned integers as the signed ones with the same bits.
-    let mask = match kind {
-        integer_type::U16 => u16::MAX.into(),
-        integer_type::U32 => u32::MAX.into(),
-        integer_type::I8..=integer_type::U64 => -1,
+    let range = match kind {
+        integer_type::I8 => i8::MIN.into()..=i8::MAX.into(),
+        integer_type::U8 => 0..=u8::MAX.into(),
+        integer_type::I16 => i16::MIN.into()..=i16::MAX.into(),
+        integer_type::U16 => 0..=u16::MAX.into(),
+        integer_type::I32 => i32::MIN.into()..=i32::MAX.into(),
+        integer_type::U32 => 0..=u32::MAX.into(),
+        integer_type::I64 | integer_type::U64 => i64::MIN..=i64::MAX,
         _ => return Err(format!("their type, {kind}, is neither string nor integer")),
     };
-    let values: Vec<i64> = encoding.numbers("values")?;
-    Ok((!values.is_empty()).then(|| Categories::Integers(values.iter().map(|value| value & mask).collect())))
+    // Wide unsigned integers are stored as the signed ones with the same bits.
+    let mask = if *range.start() == 0 { *range.end() } else { -1 };
+    let values: Vec<i64> = encoding.numbers::<i64>("values")?.into_iter().map(|value| value & mask).collect();
+    if let Some(value) = values.iter().find(|value| !range.contains(value)) {
+        return Err(format!("{value} does not fit their type"));
+    }
+    Ok((!values.is_empty()).then_some(Categories::Integers(values)))
 }
 
 fn read_text(encoding: &Value) -> Parsed<Option<Categories>> {
