@@ -96,17 +96,31 @@ pub(crate) fn reached(
 ) -> Result<Vec<bool>, String> {
     let mut reached = vec![false; nodes];
     *reached.first_mut().ok_or("it has no nodes")? = true;
-    let mut waiting = vec![0];
-    while let Some(parent) = waiting.pop() {
-        for child in children(parent).into_iter().flatten() {
-            match reached.get_mut(child as usize) {
-                None => {
-                    return Err(format!("node {parent} has the child {}, of {nodes} nodes", child as i32));
+    // One pass in order, which is quicker than following the tree. Only a child behind it has to wait.
+    let mut behind = Vec::new();
+    for front in 0..nodes {
+        let mut next = reached[front].then_some(front);
+        while let Some(parent) = next {
+            if let Some([left, right]) = children(parent) {
+                for child in [left as usize, right as usize] {
+                    match reached.get_mut(child) {
+                        Some(seen @ false) => *seen = true,
+                        Some(true) => {
+                            return Err(format!("node {child} has two parents or is part of a cycle"));
+                        }
+                        None => {
+                            return Err(format!(
+                                "node {parent} has the child {}, of {nodes} nodes",
+                                child as i32
+                            ));
+                        }
+                    }
+                    if child < front {
+                        behind.push(child);
+                    }
                 }
-                Some(true) => return Err(format!("node {child} has two parents or is part of a cycle")),
-                Some(seen) => *seen = true,
             }
-            waiting.push(child as usize);
+            next = behind.pop();
         }
     }
     Ok(reached)

@@ -1,19 +1,28 @@
 //! Loading and saving.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use parking_lot::Mutex;
+use rayon::prelude::*;
 use tempfile::NamedTempFile;
 
 use super::detect::HEAD;
 use super::document::{json, ubjson};
+use super::members::PARALLEL_BYTES;
 use super::{Format, convert, lightgbm, xgboost};
 use crate::forest::{Maker, Model};
-use crate::{Error, Result};
+use crate::{Error, Result, Threads};
 
 /// The size of the largest model file that is read: 4 GiB.
 pub const MAX_MODEL_BYTES: u64 = 1 << 32;
+
+/// A large file is read in parts of this size, which stay in a core's cache.
+const PART_BYTES: usize = 512 << 10;
+
+/// The least size of a page of memory.
+const PAGE_BYTES: usize = 4096;
 
 /// A model as the content of a file.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -111,8 +120,22 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     Format::of_content(&bytes)?;
     let size = file.metadata().map_err(failed)?.len();
     check_size(size)?;
-    bytes.try_reserve_exact(size as usize).map_err(|cause| failed(cause.into()))?;
-    file.take(MAX_MODEL_BYTES).read_to_end(&mut bytes).map_err(failed)?;
+    if size as usize >= PARALLEL_BYTES {
+        bytes = bytemuck::try_zeroed_vec(size as usize)
+            .map_err(|()| failed(io::ErrorKind::OutOfMemory.into()))?;
+        // Most of the time goes on touching new memory, which threads can do while one of them has the file.
+        let file = Mutex::new(file);
+        let fill = |(part, bytes): (usize, &mut [u8])| {
+            bytes.iter_mut().step_by(PAGE_BYTES).for_each(|byte| *byte = 1);
+            let mut file = file.lock();
+            file.seek(SeekFrom::Start((part * PART_BYTES) as u64))?;
+            file.read_exact(bytes)
+        };
+        let parts = bytes.par_chunks_mut(PART_BYTES).enumerate();
+        Threads::new(0)?.pool().install(|| parts.try_for_each(fill)).map_err(failed)?;
+    } else {
+        file.take(MAX_MODEL_BYTES).read_to_end(&mut bytes).map_err(failed)?;
+    }
     Ok(bytes)
 }
 

@@ -5,26 +5,25 @@ use rayon::prelude::*;
 use crate::forest::{Member, Model, check};
 use crate::{Error, Result, Threads};
 
-/// Below this size, starting threads takes longer than reading does.
-const PARALLEL_BYTES: usize = 1 << 20;
+/// Below this size, waking threads takes longer than reading does.
+pub(super) const PARALLEL_BYTES: usize = 1 << 20;
 
-/// Reads and checks `count` trees of `model` from a file of `bytes`. The first fault is the one reported.
-pub(super) fn read_members(
-    model: &Model,
+/// The results of `read(0)` to `read(count - 1)`, for a file of `bytes`. The first fault is the one reported.
+pub(super) fn read_each<T: Send, All: FromIterator<T>>(
     count: usize,
     bytes: usize,
-    read: impl Fn(usize) -> Result<Member> + Sync,
-) -> Result<Vec<Member>> {
-    let checked = |index| {
-        let member = read(index)?;
-        check::member(model, index, &member).map(|()| member)
-    };
+    read: impl Fn(usize) -> Result<T> + Sync,
+) -> Result<All> {
     if bytes < PARALLEL_BYTES {
-        return (0..count).map(checked).collect();
+        return (0..count).map(read).collect();
     }
-    let members: Vec<_> =
-        Threads::new(0)?.pool().install(|| (0..count).into_par_iter().map(checked).collect());
-    members.into_iter().collect()
+    let results: Vec<_> = Threads::new(0)?.pool().install(|| (0..count).into_par_iter().map(&read).collect());
+    results.into_iter().collect()
+}
+
+/// A tree that has been read, if it is sound as the `index`-th of `model`.
+pub(super) fn checked(model: &Model, index: usize, member: Member) -> Result<Member> {
+    check::member(model, index, &member).map(|()| member)
 }
 
 /// Names the tree that a problem was found in.

@@ -35,7 +35,7 @@ pub(super) enum Value<'a> {
 }
 
 /// A type that the numbers of an array can be read as.
-pub(super) trait Number: Sized {
+pub(super) trait Number: Copy + Default {
     fn from_integer(integer: i64) -> Option<Self>;
     fn from_float(float: f32) -> Option<Self>;
     /// The number at the start of some JSON, and its length.
@@ -65,7 +65,7 @@ impl Number for i64 {
         None
     }
 
-    #[inline]
+    #[inline(always)]
     fn from_json(text: &[u8]) -> Option<(Self, usize)> {
         match atoi::FromRadix10SignedChecked::from_radix_10_signed_checked(text) {
             (Some(integer), length @ 1..) if text[length - 1].is_ascii_digit() => Some((integer, length)),
@@ -164,7 +164,7 @@ impl<'a> Value<'a> {
     }
 
     /// An array that must have this length, or zeros if the key is absent.
-    pub fn array_or_zeros<T: Number + Clone + Default>(&self, key: &str, length: usize) -> Parsed<Vec<T>> {
+    pub fn array_or_zeros<T: Number>(&self, key: &str, length: usize) -> Parsed<Vec<T>> {
         self.find(key).map_or_else(|| Ok(vec![T::default(); length]), |_| self.array(key, length))
     }
 }

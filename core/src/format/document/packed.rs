@@ -64,10 +64,10 @@ impl Packed<'_> {
         }
     }
 
-    fn each<T, const N: usize>(&self, decode: impl Fn([u8; N]) -> Option<T>) -> Option<Vec<T>> {
+    fn each<T: Default, const N: usize>(&self, decode: impl Fn([u8; N]) -> Option<T>) -> Option<Vec<T>> {
         let chunks = self.bytes.as_chunks().0;
-        let mut numbers = Vec::with_capacity(chunks.len());
-        numbers.extend(chunks.iter().map_while(|&chunk| decode(chunk)));
-        (numbers.len() == chunks.len()).then_some(numbers)
+        // The types alone decide whether decoding works, so both loops compile to vector code or to nothing.
+        let sound = chunks.iter().all(|&chunk| decode(chunk).is_some());
+        sound.then(|| chunks.iter().map(|&chunk| decode(chunk).unwrap_or_default()).collect())
     }
 }

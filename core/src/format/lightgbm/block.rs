@@ -12,6 +12,7 @@ pub(super) trait Word: Sized {
 }
 
 impl Word for f64 {
+    #[inline(always)]
     fn parse(text: &[u8]) -> Option<(Self, usize)> {
         fast_float2::parse_partial(text).ok()
     }
@@ -20,6 +21,7 @@ impl Word for f64 {
 macro_rules! integer_words {
     ($($type:ty),*) => {$(
         impl Word for $type {
+            #[inline(always)]
             fn parse(text: &[u8]) -> Option<(Self, usize)> {
                 let (integer, length) = <i64 as crate::format::document::Number>::from_json(text)?;
                 Some((integer.try_into().ok()?, length))

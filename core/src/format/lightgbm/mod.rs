@@ -7,7 +7,7 @@ use std::sync::Arc;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use super::members::{in_tree, read_members};
+use super::members::{checked, in_tree, read_each};
 use super::{Parsed, excerpt};
 use crate::forest::{Maker, Member, Model, check};
 use crate::{Error, Result};
@@ -107,13 +107,14 @@ pub(super) fn read(bytes: &[u8]) -> Result<Model> {
     };
     let (schema, mut notes) = columns::read(&sections, columns).map_err(Error::Model)?;
     let mut model = Model::new(maker, schema, outputs, 1)?;
-    let blocks: Vec<Block> = sections.trees.iter().map(|text| Block::new(text)).collect();
-    let members = read_members(&model, blocks.len(), bytes.len(), |index| {
-        let tree = Arc::new(tree::read(&blocks[index]).map_err(in_tree(index))?);
-        Ok(Member { tree, output: (index % outputs) as u32, weight: 1.0 })
+    let members: Vec<Member>;
+    (members, notes.tree_lines) = read_each(sections.trees.len(), bytes.len(), |index| {
+        let block = Block::new(sections.trees[index]);
+        let tree = Arc::new(tree::read(&block).map_err(in_tree(index))?);
+        let member = checked(&model, index, Member { tree, output: (index % outputs) as u32, weight: 1.0 })?;
+        Ok((member, tree::unused_lines(&block)))
     })?;
     members.chunks(outputs).for_each(|round| model.push_round(round.iter().cloned()));
-    notes.tree_lines = blocks.iter().map(tree::unused_lines).collect();
     notes.parameters = sections.parameters.into();
     *model.notes_mut() = notes;
     *model.attributes_mut() = sections.extras.attributes;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Parsed;
 use super::document::{Value, json};
-use super::members::{in_tree, read_members};
+use super::members::{checked, in_tree, read_each};
 use crate::forest::{Maker, Member, Model, check};
 use crate::train::{CustomObjective, Objective};
 use crate::{Error, Result};
@@ -28,12 +28,14 @@ pub(super) fn read(document: &Value, bytes: usize) -> Result<Model> {
     let forest = Forest::find(learner).map_err(Error::Model)?;
     let mut model = read_header(learner, &forest)?;
     let allowance = tree::Allowance::for_file(bytes);
-    let members = read_members(&model, forest.trees.len(), bytes, |index| {
-        Ok(Member {
-            tree: Arc::new(tree::read(&forest.trees[index], &allowance).map_err(in_tree(index))?),
-            output: u32::try_from(forest.outputs[index]).unwrap_or(u32::MAX),
-            weight: forest.weights.get(index).copied().unwrap_or(1.0),
-        })
+    let members: Vec<Member> = read_each(forest.trees.len(), bytes, |index| {
+        let tree = Arc::new(tree::read(&forest.trees[index], &allowance).map_err(in_tree(index))?);
+        let output = u32::try_from(forest.outputs[index]).unwrap_or(u32::MAX);
+        checked(
+            &model,
+            index,
+            Member { tree, output, weight: forest.weights.get(index).copied().unwrap_or(1.0) },
+        )
     })?;
     let mut members = members.into_iter();
     for size in forest.round_sizes(&model).map_err(Error::Model)? {

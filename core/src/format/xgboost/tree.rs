@@ -48,20 +48,24 @@ pub(super) fn read(stored: &Value, allowance: &Allowance) -> Parsed<Tree> {
 
     let children = |at: usize| (lefts[at] != -1).then(|| [index(lefts[at]), index(rights[at])]);
     let reached = check::reached(count, children)?;
-    let mut tree = Tree { nodes: Vec::with_capacity(count), ..Tree::default() };
-    let sets = read_sets(stored, &mut tree, allowance)?;
-    for at in 0..count {
-        let mut node = Node { split: None, cover: covers[at].into() };
-        if let Some(children) = children(at).filter(|_| reached[at]) {
-            let test = match (kinds[at], sets.binary_search_by_key(&(at as i64), |set| set.0)) {
-                (0, _) => Test::Below(conditions[at]),
-                (1, Ok(found)) => Test::RightIfAmong(sets[found].1.clone()),
-                (kind, _) => return Err(format!("node {at} has the split type {kind} and no categories")),
-            };
-            let (feature, default_left) = (index(features[at]), default_left[at] != 0);
-            node.split = Some(Split { feature, test, default_left, children, gain: gains[at].into() });
-        }
-        tree.nodes.push(node);
+    let mut tree = Tree::default();
+    let mut sets = read_sets(stored, &mut tree, allowance)?.into_iter();
+    let node = |at: usize| {
+        let split = |children| Split {
+            feature: index(features[at]),
+            test: Test::Below(conditions[at]),
+            default_left: default_left[at] != 0,
+            children,
+            gain: gains[at].into(),
+        };
+        Node { split: children(at).filter(|_| reached[at]).map(split), cover: covers[at].into() }
+    };
+    tree.nodes = (0..count).map(node).collect();
+    for (at, &kind) in kinds.iter().enumerate().filter(|(_, kind)| **kind != 0) {
+        let Some(split) = &mut tree.nodes[at].split else { continue };
+        let set = sets.find(|set| set.0 >= at as i64).filter(|set| (kind, set.0) == (1, at as i64));
+        let (_, set) = set.ok_or_else(|| format!("node {at} has the split type {kind} and no categories"))?;
+        split.test = Test::RightIfAmong(set);
     }
 
     let width = settings.setting_or("size_leaf_vector", 1)?;
@@ -69,7 +73,7 @@ pub(super) fn read(stored: &Value, allowance: &Allowance) -> Parsed<Tree> {
         read_vectors(stored, &tree, width, &rights)?
     } else {
         let mut values: Vec<f32> = stored.array_or_zeros("base_weights", count)?;
-        for at in (0..count).filter(|&at| tree.nodes[at].split.is_none()) {
+        for at in (0..count).filter(|&at| lefts[at] == -1 || !reached[at]) {
             // A deleted node may hold anything.
             values[at] = if reached[at] || conditions[at].is_finite() { conditions[at] } else { 0.0 };
         }
