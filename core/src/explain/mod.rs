@@ -28,6 +28,8 @@ pub use steps::{Move, Step};
 mod task;
 pub use task::Task;
 
+mod view;
+
 /// A model that is ready to explain its margins. Several threads may use it at once.
 ///
 /// For each row and output, an explanation has a value for each column and then the bias. They add up to

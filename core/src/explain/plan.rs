@@ -1,19 +1,23 @@
 //! Trees in the form in which they are explained.
 
 use std::collections::HashMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
 
 use super::steps::Sweeper;
+use super::view::TreeView;
 use super::{Conditioning, Rule, Step};
-use crate::forest::flat::{FlatForest, FlatNode};
-use crate::forest::{Member, Model, Tree};
-use crate::{Error, Result};
+use crate::forest::flat::{FlatForest, FlatTree};
+use crate::forest::{Member, Model};
+use crate::{Error, Result, Threads};
 
 /// The most steps or means in a plan.
 const MAX_ENTRIES: usize = 1 << 30;
+
+/// Each thread writes at least about this many, which take longer than waking it.
+const ENTRIES_PER_THREAD: usize = 4096;
 
 /// What a plan is for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -66,132 +70,135 @@ pub struct Plan {
     pub(super) units: Vec<f64>,
 }
 
-/// A tree beside its flat form, whose nodes have other indices.
-pub(super) struct TreeView<'a> {
-    pub tree: &'a Tree,
-    pub root: u32,
-    forest: &'a FlatForest,
-    slot_features: &'a [u32],
+/// One tree's entries in a plan: the same number for each of its outputs, in either the steps or the means.
+struct Part<'a> {
+    member: &'a Member,
+    view: TreeView<'a>,
+    each: usize,
+    steps: &'a mut [Step],
+    means: &'a mut [f32],
 }
 
-impl TreeView<'_> {
-    /// The left and right child of a split, each by its index in the tree and among the flat nodes.
-    pub fn children(&self, at: u32, node: u32) -> [(u32, u32); 2] {
-        let [left, right] =
-            self.tree.nodes[at as usize].split.as_ref().map_or([at; 2], |split| split.children);
-        let flat = self.forest.nodes()[node as usize].child & !FlatNode::SET;
-        [(left, flat), (right, flat + 1)]
-    }
-
-    pub fn feature(&self, node: u32) -> usize {
-        self.slot_features[self.forest.slot_of(node)] as usize
-    }
-
-    /// The first sibling's part of their cover. Where no row came, it is a half.
-    pub fn share(&self, siblings: [u32; 2]) -> f64 {
-        let [first, second] = siblings.map(|at| self.tree.nodes[at as usize].cover.max(0.0));
-        Some(first / (first + second)).filter(|share| share.is_finite()).unwrap_or(0.5)
-    }
-
-    /// Every node by both its indices, with parents before their children.
-    fn nodes(&self) -> Vec<(u32, u32)> {
-        let mut nodes = Vec::with_capacity(self.tree.nodes.len());
-        nodes.push((0, self.root));
-        for next in 0.. {
-            let Some(&(at, node)) = nodes.get(next) else { break };
-            if self.tree.nodes[at as usize].split.is_some() {
-                nodes.extend(self.children(at, node));
+impl Part<'_> {
+    /// Writes the entries. Returns the tree's mean for each of its outputs, and the passes that it needs.
+    fn fill(self, sweeper: &mut Sweeper, units: &[f64]) -> (Vec<f64>, usize) {
+        let (nodes, mut centres, mut passes) = (self.view.nodes(), Vec::new(), 0);
+        for (slot, unit) in
+            units[self.member.output as usize..][..self.member.tree.width()].iter().enumerate()
+        {
+            let (means, scale) = (self.view.means(&nodes, slot, self.member.weight), unit.recip());
+            let mean = |at: u32| ((means[at as usize] - means[0]) * scale) as f32;
+            if !self.steps.is_empty() {
+                passes = Rule::passes(sweeper.sweep(&self.view, mean, &mut self.steps[slot * self.each..]));
             }
+            if !self.means.is_empty() {
+                let own = &mut self.means[slot * self.each..];
+                nodes.iter().for_each(|&(at, node)| own[(node - self.view.root) as usize] = mean(at));
+            }
+            centres.push(means[0]);
         }
-        nodes
-    }
-
-    /// The mean leaf below each of the tree's nodes, for one of its outputs.
-    fn means(&self, nodes: &[(u32, u32)], slot: usize, weight: f32) -> Vec<f64> {
-        let (mut means, width) = (vec![0.0; self.tree.nodes.len()], self.tree.width());
-        for at in nodes.iter().rev().map(|node| node.0 as usize) {
-            means[at] = match &self.tree.nodes[at].split {
-                None => f64::from(weight) * self.tree.values[at * width + slot],
-                Some(split) => {
-                    let [left, right] = split.children.map(|child| means[child as usize]);
-                    right + self.share(split.children) * (left - right)
-                }
-            };
-        }
-        means
+        (centres, passes)
     }
 }
 
 impl Plan {
     pub(super) fn new(model: &Model, members: &[Member], purpose: Purpose) -> Result<Self> {
         check(members, purpose)?;
-        let forest = Arc::new(FlatForest::new(model, members)?);
+        Threads::new(0)?.pool().install(|| {
+            let (forest, units) =
+                rayon::join(|| FlatForest::new(model, members), || units(members, model.outputs()));
+            let mut plan = Self::empty(forest?, units);
+            let sizes = plan.sizes(purpose)?;
+            let trees = plan.fill(members, purpose, &sizes);
+            plan.add_jobs(purpose, &sizes, trees);
+            Ok(plan)
+        })
+    }
+
+    fn empty(forest: FlatForest, units: Vec<f64>) -> Self {
         let (columns, slot_features) = features(&forest);
-        let mut sweeper =
-            Sweeper::new(&columns, if let Purpose::Exact(condition) = purpose { condition } else { None });
-        let mut plan = Self {
+        Self {
             columns,
-            slot_features: slot_features.clone(),
+            slot_features,
             jobs: Vec::new(),
             steps: Vec::new(),
             rules: vec![Rule::ORIGIN],
             means: Vec::new(),
             depth: forest.trees().iter().map(|tree| tree.depth as usize).max().unwrap_or(0),
-            centres: vec![0.0; model.outputs()],
-            units: units(members, model.outputs()),
-            forest: forest.clone(),
+            centres: vec![0.0; units.len()],
+            units,
+            forest: Arc::new(forest),
+        }
+    }
+
+    /// The entries that each tree needs for each of its outputs.
+    fn sizes(&self, purpose: Purpose) -> Result<Vec<usize>> {
+        let trees = self.forest.trees();
+        let ends = trees.iter().skip(1).map(|tree| tree.root as usize).chain([self.forest.nodes().len()]);
+        let size = |(tree, end): (&FlatTree, usize)| match purpose {
+            _ if tree.splits == 0 => 0,
+            // A step at each split, and one more on coming back from each but the root.
+            Purpose::Exact(_) => 2 * tree.splits as usize - 1,
+            Purpose::Approximate | Purpose::Interventional => end - tree.root as usize,
         };
-        let mut known_rules = HashMap::new();
-        for (member, flat) in members.iter().zip(forest.trees()) {
-            let view = TreeView {
-                tree: &member.tree,
-                root: flat.root,
-                forest: &forest,
-                slot_features: &slot_features,
-            };
-            let nodes = view.nodes();
-            for (slot, output) in (member.output..member.output + flat.width).enumerate() {
-                let means = view.means(&nodes, slot, member.weight);
-                plan.centres[output as usize] += means[0];
-                if nodes.len() == 1 {
-                    continue;
-                }
-                let scale = plan.units[output as usize].recip();
-                let mean = |at: u32| ((means[at as usize] - means[0]) * scale) as f32;
-                let job = |entries: Range<usize>, rule: usize| Job {
-                    root: flat.root,
-                    output,
-                    first: entries.start as u32,
-                    end: entries.end as u32,
-                    rule: rule as u32,
-                };
-                if let Purpose::Exact(condition) = purpose {
-                    let first = plan.steps.len();
-                    let passes = Rule::passes(sweeper.sweep(&view, mean, &mut plan.steps));
-                    let rules = known_rules.entry(passes).or_insert_with(|| plan.add_rules(passes)).clone();
-                    // With a feature present, the bias depends on the row.
-                    let origin = matches!(condition, Some(Conditioning::Present(_))).then_some(0);
-                    plan.jobs.extend(rules.chain(origin).map(|rule| job(first..plan.steps.len(), rule)));
-                } else {
-                    let entries = plan.add_means(&nodes, mean);
-                    plan.jobs.push(job(entries, 0));
-                }
+        let sizes: Vec<usize> = trees.iter().zip(ends).map(size).collect();
+        if self.entries(&sizes) > MAX_ENTRIES {
+            let problem =
+                format!("the trees hold more than {MAX_ENTRIES} values; explain fewer rounds at once");
+            return Err(Error::Limit(problem));
+        }
+        Ok(sizes)
+    }
+
+    fn entries(&self, sizes: &[usize]) -> usize {
+        self.forest.trees().iter().zip(sizes).map(|(tree, size)| tree.width as usize * size).sum()
+    }
+
+    /// Makes the steps or the means, and returns what [`Part::fill`] does for each tree.
+    fn fill(&mut self, members: &[Member], purpose: Purpose, sizes: &[usize]) -> Vec<(Vec<f64>, usize)> {
+        let (entries, mut condition) = (self.entries(sizes), None);
+        match purpose {
+            Purpose::Exact(fixed) => (self.steps, condition) = (bytemuck::zeroed_vec(entries), fixed),
+            Purpose::Approximate | Purpose::Interventional => self.means = vec![0.0; entries],
+        }
+        let (mut steps, mut means, mut parts) = (&mut self.steps[..], &mut self.means[..], Vec::new());
+        let (forest, slot_features) = (&*self.forest, &self.slot_features);
+        for ((member, flat), &each) in members.iter().zip(forest.trees()).zip(sizes) {
+            let own = ..each * flat.width as usize;
+            parts.push(Part {
+                member,
+                view: TreeView { tree: &member.tree, root: flat.root, forest, slot_features },
+                each,
+                steps: steps.split_off_mut(own).unwrap_or_default(),
+                means: means.split_off_mut(own).unwrap_or_default(),
+            });
+        }
+        let parts = parts.into_par_iter().with_min_len(ENTRIES_PER_THREAD * members.len() / entries.max(1));
+        parts
+            .map_init(
+                || Sweeper::new(&self.columns, condition),
+                |sweeper, part| part.fill(sweeper, &self.units),
+            )
+            .collect()
+    }
+
+    fn add_jobs(&mut self, purpose: Purpose, sizes: &[usize], trees: Vec<(Vec<f64>, usize)>) {
+        // With a feature present the bias depends on the row, so the origin gets a pass. Walks make one.
+        let origin = !matches!(purpose, Purpose::Exact(None | Some(Conditioning::Absent(_))));
+        let (mut known_rules, mut first) = (HashMap::new(), 0);
+        for ((flat, &size), (centres, passes)) in self.forest.trees().iter().zip(sizes).zip(trees) {
+            let rules = known_rules.entry(passes).or_insert_with(|| {
+                self.rules.extend(Rule::all(passes));
+                (self.rules.len() - passes) as u32..self.rules.len() as u32
+            });
+            for (output, centre) in (flat.output..).zip(centres) {
+                let end = first + size as u32;
+                let rules = rules.clone().chain((origin && size > 0).then_some(0));
+                self.jobs.extend(rules.map(|rule| Job { root: flat.root, output, first, end, rule }));
+                self.centres[output as usize] += centre;
+                first = end;
             }
         }
-        Ok(plan)
-    }
-
-    fn add_rules(&mut self, passes: usize) -> Range<usize> {
-        self.rules.extend(Rule::all(passes));
-        self.rules.len() - passes..self.rules.len()
-    }
-
-    fn add_means(&mut self, nodes: &[(u32, u32)], mean: impl Fn(u32) -> f32) -> Range<usize> {
-        let (first, root) = (self.means.len(), nodes[0].1);
-        let place = |node: u32| first + (node - root) as usize;
-        self.means.resize(place(nodes[nodes.len() - 1].1) + 1, 0.0);
-        nodes.iter().for_each(|&(at, node)| self.means[place(node)] = mean(at));
-        first..self.means.len()
     }
 
     /// The feature that a flat split tests.
@@ -202,23 +209,13 @@ impl Plan {
 }
 
 fn check(members: &[Member], purpose: Purpose) -> Result<()> {
-    let trees = || members.iter().map(|member| &member.tree);
-    if trees().map(|tree| tree.values.len() + tree.category_words.len() * tree.width()).sum::<usize>()
-        > MAX_ENTRIES
-    {
-        return Err(Error::Limit(format!(
-            "the trees hold more than {MAX_ENTRIES} values; explain fewer rounds at once"
-        )));
-    }
+    let mut trees =
+        members.iter().map(|member| &member.tree).filter(|tree| tree.nodes[0].split.is_some()).peekable();
     let uncovered =
-        |tree: &Arc<Tree>| tree.nodes[0].split.is_some() && tree.nodes.iter().all(|node| node.cover == 0.0);
-    if purpose != Purpose::Interventional
-        && trees().all(|tree| uncovered(tree) || tree.nodes[0].split.is_none())
-        && trees().any(uncovered)
-    {
-        return Err(Error::Model(
-            "the model does not record its nodes' covers; explain it against background rows".into(),
-        ));
+        trees.peek().is_some() && trees.flat_map(|tree| &tree.nodes).all(|node| node.cover == 0.0);
+    if uncovered && purpose != Purpose::Interventional {
+        let problem = "the model does not record its nodes' covers; explain it against background rows";
+        return Err(Error::Model(problem.into()));
     }
     Ok(())
 }

@@ -27,7 +27,7 @@
 use bytemuck::{NoUninit, Zeroable};
 
 use super::Conditioning;
-use super::plan::TreeView;
+use super::view::TreeView;
 
 /// What a step does at its split. The first child is a leaf only if both are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, Zeroable)]
@@ -112,11 +112,12 @@ impl Sweeper {
         Self { histories: columns.iter().map(start).collect(), pending: Vec::new() }
     }
 
-    /// Appends the steps of a tree that has a split. Returns the most features that one path tests.
-    pub fn sweep(&mut self, view: &TreeView<'_>, leaf: impl Fn(u32) -> f32, steps: &mut Vec<Step>) -> usize {
+    /// Writes the steps of a tree that has a split. Returns the most features that one path tests.
+    pub fn sweep(&mut self, view: &TreeView<'_>, leaf: impl Fn(u32) -> f32, steps: &mut [Step]) -> usize {
         let (mut tested, mut most) = (0, 1);
         self.pending.push(Pending::Open(0, view.root, 0));
-        while let Some(pending) = self.pending.pop() {
+        for place in steps {
+            let Some(pending) = self.pending.pop() else { break };
             let (step, feature) = match pending {
                 Pending::Open(at, node, level) => self.open(view, (at, node, level), &leaf),
                 Pending::Return(step, feature) => (step, feature),
@@ -136,7 +137,7 @@ impl Sweeper {
                     (self.histories[feature], tested) = ((step.previous, step.cover), tested - fresh);
                 }
             }
-            steps.push(step);
+            *place = step;
         }
         most
     }

@@ -32,7 +32,7 @@ impl Format {
         match content {
             [b'{', b'L' | b'l' | b'I' | b'U' | b'i' | b'#', ..] => Ok((Self::Ubjson, content)),
             [b'{', ..] if !is_legacy(bytes) => Ok((Self::Json, content)),
-            [b't', b'r', b'e', b'e', b'\r' | b'\n', ..] => Ok((Self::Lightgbm, content)),
+            [b't', b'r', b'e', b'e', b' ' | b'\r' | b'\n', ..] => Ok((Self::Lightgbm, content)),
             _ => Err(Error::Model(refusal(bytes, content))),
         }
     }

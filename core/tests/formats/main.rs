@@ -97,7 +97,7 @@ fn a_file_may_be_reformatted_or_pass_through_another_system() {
     let document: serde_json::Value = serde_json::from_str(DART_JSON).unwrap();
     let pretty = format!("\u{feff}\n{document:#}\r\n").replace("size", "\\u0073ize");
     assert_eq!(open(&pretty), open(DART_JSON));
-    assert_eq!(open(&CATEGORIES.replace('\n', "\r\n")), open(CATEGORIES));
+    assert_eq!(open(&CATEGORIES.replace('\n', " \r\n")), open(CATEGORIES));
     let escaped = edited(DART_JSON, r#""attributes":{"#, r#""attributes":{"k":"\ud83d\ude00\b\/ C:\users""#);
     assert_eq!(open(&escaped).attributes()["k"], "😀\x08/ C:\\users");
 }

@@ -1,7 +1,5 @@
 //! The sweep that [`Step`] describes, with one row in each SIMD lane.
 
-use std::array::from_fn;
-
 use clboost_core::explain::{Move, POINTS, Rule, Step, Task};
 use clboost_core::forest::flat::{FlatForest, FlatNode};
 use multiversion::multiversion;
@@ -30,15 +28,30 @@ struct Frame {
     feature: usize,
 }
 
-/// `[f(0), f(1), …]`, in a form that is sure to be inlined and so compiled for the caller's instructions.
+/// An array with a value for each lane `l`, each point `p`, or both.
+///
+/// Unlike a closure, this is sure to be compiled for its caller's instructions. The points are written out
+/// because a loop over them would be the one that gets vectorised, with gathers.
 macro_rules! each {
-    ($index:ident < $count:expr => $value:expr) => {{
-        let mut all = [Default::default(); $count];
-        for $index in 0..$count {
-            all[$index] = $value;
+    (lane $l:ident => $value:expr) => {{
+        let mut all = [Default::default(); LANES];
+        for $l in 0..LANES {
+            all[$l] = $value;
         }
         all
     }};
+    (point $p:ident => $value:expr) => {
+        each!(@ $p [0 1 2 3] $value)
+    };
+    (@ $p:ident [$($point:literal)*] $value:expr) => {
+        [$({
+            let $p: usize = $point;
+            $value
+        }),*]
+    };
+    ($p:ident, $l:ident => $value:expr) => {
+        each!(point $p => each!(lane $l => $value))
+    };
 }
 
 pub(super) fn add<K: Key>(task: &Task<'_>, keys: &Keys<'_, K>, sums: &mut Sums) {
@@ -84,22 +97,19 @@ fn sweep<K: Key, const PAIRS: bool>(task: &Task<'_>, keys: &Keys<'_, K>, sums: &
             if PAIRS {
                 for upper in &*above {
                     if upper.feature != frame.feature {
-                        let pulled = each!(p < POINTS => each!(l < LANES => terms[p][l] * upper.pull[p][l]));
+                        let pulled = each!(p, l => terms[p][l] * upper.pull[p][l]);
                         sums.add(first_cell + task.pair(upper.feature, frame.feature), &total(&pulled));
                     }
                 }
             }
         }
-        sums.add(
-            first_cell + task.bias(),
-            &total(&each!(p < POINTS => each!(l < LANES => carried[p][l] * rule.bias[p]))),
-        );
+        sums.add(first_cell + task.bias(), &total(&each!(p, l => carried[p][l] * rule.bias[p])));
     }
 }
 
 #[inline(always)]
 fn total([a, b, c, d]: &Grid) -> Lanes {
-    each!(l < LANES => (a[l] + b[l]) + (c[l] + d[l]))
+    each!(lane l => (a[l] + b[l]) + (c[l] + d[l]))
 }
 
 /// The way of each row at a split.
@@ -108,14 +118,14 @@ fn ways<K: Key>(forest: &FlatForest, step: &Step, keys: &Keys<'_, K>, frames: &[
     let child = forest.nodes()[step.node as usize].child;
     let keys: &[K; LANES] = keys.of_slot(forest.slot_of(step.node));
     let next: [u32; LANES] = if child & FlatNode::SET == 0 {
-        each!(l < LANES => forest.next::<false>(step.node, |_| keys[l].into()))
+        each!(lane l => forest.next::<false>(step.node, |_| keys[l].into()))
     } else {
-        each!(l < LANES => forest.next::<true>(step.node, |_| keys[l].into()))
+        each!(lane l => forest.next::<true>(step.node, |_| keys[l].into()))
     };
     let first = (child & !FlatNode::SET) + u32::from(step.flip);
     // With no earlier split, the mask makes every row match.
     let (earlier, mask) = (&frames[step.previous as usize / 4].ways, if step.previous == 0 { 0 } else { 3 });
-    each!(l < LANES => {
+    each!(lane l => {
         let way = if next[l] == first { Step::FIRST } else { Step::SECOND };
         if earlier[l] & mask == step.previous % 4 { way } else { Step::ABSENT }
     })
@@ -135,16 +145,17 @@ struct Split {
 impl Split {
     #[inline(always)]
     fn new(step: &Step, rule: &Rule, ways: &[u32; LANES]) -> Self {
-        let over_held: [f32; POINTS] = from_fn(|p| 1.0 / (step.cover + (1.0 - step.cover) * rule.points[p]));
-        let lean = each!(l < LANES => {
+        let over_held: [f32; POINTS] =
+            each!(point p => 1.0 / (step.cover + (1.0 - step.cover) * rule.points[p]));
+        let lean = each!(lane l => {
             let own = if ways[l] == Step::FIRST { 1.0 } else { 0.0 };
             if ways[l] == Step::ABSENT { 0.0 } else { own - step.share }
         });
         Self {
             share: step.share,
             lean,
-            present: each!(p < POINTS => rule.points[p] * over_held[p]),
-            slope: each!(p < POINTS => step.cover * over_held[p] * over_held[p]),
+            present: each!(point p => rule.points[p] * over_held[p]),
+            slope: each!(point p => step.cover * over_held[p] * over_held[p]),
             weights: rule.weights,
         }
     }
@@ -153,21 +164,21 @@ impl Split {
     #[inline(always)]
     fn enter<const PAIRS: bool>(&self, frame: &mut Frame, share: f32, sign: f32) -> Grid {
         let at_least = |least: f32, number: f32| if number > least { number } else { least };
-        let lean: Lanes = each!(l < LANES => sign * self.lean[l]);
-        let chance: Grid = each!(p < POINTS => each!(l < LANES => at_least(Step::LEAST_CHANCE, share + lean[l] * self.present[p])));
+        let lean: Lanes = each!(lane l => sign * self.lean[l]);
+        let chance: Grid = each!(p, l => at_least(Step::LEAST_CHANCE, share + lean[l] * self.present[p]));
         if PAIRS {
-            frame.pull = each!(p < POINTS => each!(l < LANES => lean[l] * self.slope[p] / chance[p][l]));
+            frame.pull = each!(p, l => lean[l] * self.slope[p] / chance[p][l]);
         }
-        each!(p < POINTS => each!(l < LANES => at_least(LEAST_REACH, frame.reach[p][l] * chance[p][l])))
+        each!(p, l => at_least(LEAST_REACH, frame.reach[p][l] * chance[p][l]))
     }
 
     /// The split's value, and its terms.
     #[inline(always)]
     fn leave(&self, reach: &Grid, first: &Grid, second: &Grid) -> (Grid, Grid) {
-        let gap: Grid = each!(p < POINTS => each!(l < LANES => first[p][l] - second[p][l]));
+        let gap: Grid = each!(p, l => first[p][l] - second[p][l]);
         (
-            each!(p < POINTS => each!(l < LANES => second[p][l] + (self.share + self.lean[l] * self.present[p]) * gap[p][l])),
-            each!(p < POINTS => each!(l < LANES => self.weights[p] * self.slope[p] * self.lean[l] * reach[p][l] * gap[p][l])),
+            each!(p, l => second[p][l] + (self.share + self.lean[l] * self.present[p]) * gap[p][l]),
+            each!(p, l => self.weights[p] * self.slope[p] * self.lean[l] * reach[p][l] * gap[p][l]),
         )
     }
 }

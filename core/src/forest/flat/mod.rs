@@ -108,6 +108,7 @@ impl FlatForest {
     }
 
     /// The nodes of all trees.
+    #[inline(always)]
     pub fn nodes(&self) -> &[FlatNode] {
         &self.nodes
     }

@@ -39,7 +39,7 @@ impl<'a> Block<'a> {
         let mut start = 0;
         let lines = memchr::memchr_iter(b'\n', text.as_bytes())
             .chain([text.len()])
-            .map(|end| text[std::mem::replace(&mut start, end + 1)..end].trim_end_matches('\r'));
+            .map(|end| text[std::mem::replace(&mut start, end + 1)..end].trim_ascii_end());
         Self(
             lines
                 .filter(|line| !line.is_empty())
