@@ -35,8 +35,12 @@ fn rewrite(tree: &Tree, index: usize, change: fn(&Tree, &mut Split) -> Parsed<()
 
 /// A listed category goes right in XGBoost and left in LightGBM, so the children trade places.
 fn mirror(tree: &Tree, split: &mut Split, test: Test) -> Parsed<()> {
-    if split.test.set().and_then(|set| tree.categories(set).next()) == Some(0) {
-        return Err("a value between -1 and 0 is category 0 in LightGBM and no category in XGBoost".into());
+    match split.test.set().and_then(|set| tree.categories(set).next()) {
+        Some(0) => {
+            return Err("a value between -1 and 0 is category 0 in LightGBM and none in XGBoost".into());
+        }
+        None => return Err("its set of categories is empty, which XGBoost does not allow".into()),
+        Some(_) => {}
     }
     split.default_left = matches!(test, Test::RightIfAmong(_));
     split.test = test;
