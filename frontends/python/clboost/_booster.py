@@ -75,8 +75,7 @@ class Booster(Model):
 
     def _training_data(self, dtrain: DMatrix, has_own_objective: bool) -> _native.Data:
         data, self._cache = data_of(dtrain), None
-        if has_own_objective:
-            self._native.skip_base_score()
+        self._native.use_own_objective(has_own_objective)
         if dtrain._max_bin is not None:
             self._native.require_max_bin(dtrain._max_bin)
         return data

@@ -164,7 +164,7 @@ def test_quality_on_a_real_table_is_xgboosts(xgboost, shared):
     train, test = frame.iloc[::2], frame.iloc[1::2]
 
     def error(library):
-        fitted = library.XGBRegressor(n_estimators=30).fit(train.drop(columns="price"), train["price"])
-        return np.std(fitted.predict(test.drop(columns="price")) - test["price"])
+        fitted = library.XGBRegressor(n_estimators=30).fit(train.drop(columns="target"), train["target"])
+        return np.std(fitted.predict(test.drop(columns="target")) - test["target"])
 
     assert error(clboost) < 1.03 * error(xgboost)

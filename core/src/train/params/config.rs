@@ -30,7 +30,8 @@ pub struct Config {
     pub threads: Option<usize>,
     /// `verbosity`: at 0, warnings are not to be shown.
     pub verbosity: u32,
-    pub(super) targets: Option<usize>,
+    /// `num_target`; `None` to go by the labels.
+    pub targets: Option<usize>,
     pub(super) strict: bool,
     given: BTreeMap<&'static str, Given>,
 }

@@ -176,6 +176,19 @@ fn written_pairs_read_back_as_the_same_parameters() {
 }
 
 #[test]
+fn a_configuration_in_xgboosts_layout_reads_back() {
+    let line = "objective=rank:map metric=map@3,auc lambdarank_pair_method=mean lambda=2 num_leaves=7 seed=4";
+    let json = Config::from(parse(line)).to_json(None);
+    let document: serde_json::Value = serde_json::from_str(&json).unwrap();
+    assert_eq!(document["learner"]["gradient_booster"]["tree_train_param"]["reg_lambda"], "2");
+
+    let mut copy = Config::default();
+    copy.update_from_json(&json).unwrap();
+    assert_eq!(copy.params, parse(line));
+    assert!(copy.update_from_json("[]").is_err());
+}
+
+#[test]
 fn the_manual_is_current() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/parameters.md");
     if std::env::var_os("CLBOOST_UPDATE_DOCS").is_some() {

@@ -49,19 +49,19 @@ class XGBModel(Parameters):
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_booster")
+        return hasattr(self, "_Booster")
 
     def get_booster(self) -> Booster:
         """The fitted booster."""
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"this {type(self).__name__} has no model yet; call `fit` or `load_model`")
-        return self._booster
+        return self._Booster
 
     def set_params(self, **params: Any) -> Any:
         """Sets parameters, and returns the estimator. `device` and `n_jobs` also apply to a fitted model."""
         super().set_params(**params)
         if self.__sklearn_is_fitted__():
-            self._place(self._booster, params)
+            self._place(self._Booster, params)
         return self
 
     def _place(self, booster: Booster, params: dict[str, Any]) -> None:
@@ -133,7 +133,7 @@ class XGBModel(Parameters):
         return y
 
     def _adopt(self, booster: Booster, task: Any) -> None:
-        self._booster = booster
+        self._Booster = booster
 
     def _matrices(self, arguments: dict[str, Any], task: Any) -> tuple[DMatrix, list[tuple[DMatrix, str]]]:
         def matrix(X: Any, y: Any, **fields: Any) -> DMatrix:

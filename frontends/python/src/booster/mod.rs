@@ -31,6 +31,8 @@ struct State {
     config: Config,
     device: Device,
     stage: Stage,
+    /// Whether the gradients of the next round come from Python.
+    has_own_objective: bool,
     /// The devices that last trained it.
     trained_on: Option<String>,
     ready: predict::Ready,

@@ -20,6 +20,7 @@ pub struct Session {
     pub trainer: Trainer<'static>,
     training: Data,
     watched: Sets,
+    has_own_objective: bool,
 }
 
 impl Session {
@@ -51,8 +52,9 @@ impl State {
     ) -> Result<&mut Trainer<'static>> {
         let (fits, watched) = match &self.stage {
             Stage::Training(session) => {
-                let fits =
-                    session.training.is(data) && sets.as_ref().is_none_or(|sets| session.watches(sets));
+                let fits = session.training.is(data)
+                    && session.has_own_objective == self.has_own_objective
+                    && sets.as_ref().is_none_or(|sets| session.watches(sets));
                 (fits, sets.unwrap_or_else(|| session.watched.clone()))
             }
             _ => (false, sets.unwrap_or_default()),
@@ -62,7 +64,8 @@ impl State {
                 std::iter::once(data).chain(watched.iter().map(|(set, _)| set)).filter_map(Data::loan);
             let trainer = loan::checking(loans, || self.start(data, &watched, rounds))?;
             self.trained_on = Some(trainer.device_ids().join(","));
-            self.stage = Stage::Training(Box::new(Session { trainer, training: data.clone(), watched }));
+            let (training, has_own_objective) = (data.clone(), self.has_own_objective);
+            self.stage = Stage::Training(Box::new(Session { trainer, training, watched, has_own_objective }));
         }
         self.ready = Default::default();
         let Stage::Training(session) = &mut self.stage else { unreachable!("a session was just ensured") };
@@ -76,10 +79,16 @@ impl State {
         if let Stage::Training(session) = &self.stage {
             self.rest(session.trainer.model().clone());
         }
-        let data = data.dataset()?;
-        self.config.check_targets(data)?;
+        let mut data = data.dataset()?.clone();
+        let labels = data.targets().labels_per_row();
+        let targets = self.config.targets.unwrap_or(labels.max(1));
+        if self.has_own_objective && labels != targets {
+            // The trainer counts its outputs by the labels, which it then never reads.
+            data = data.clone().with_labels(vec![0.0; data.rows() * targets])?;
+        }
+        self.config.check_targets(&data)?;
         let setup = Setup { model: self.model().ok(), rounds, ..Setup::default() };
-        let mut trainer = Trainer::start(&self.config.params, data, &self.device, setup)?;
+        let mut trainer = Trainer::start(&self.config.params, &data, &self.device, setup)?;
         for (set, name) in sets {
             trainer.watch(name, &set.for_model(trainer.model())?)?;
         }
@@ -151,10 +160,11 @@ impl Booster {
         })
     }
 
-    /// The estimate of a base score belongs to a built-in objective. As in XGBoost, the user's starts at 0.5.
-    fn skip_base_score(&self, py: Python<'_>) -> Outcome<()> {
+    fn use_own_objective(&self, py: Python<'_>, own: bool) -> Outcome<()> {
         self.with(py, |state| {
-            if matches!(state.stage, Stage::Blank(_)) {
+            state.has_own_objective = own;
+            // The estimate of a base score belongs to a built-in objective. XGBoost starts the user's at 0.5.
+            if own && matches!(state.stage, Stage::Blank(_)) {
                 state.config.params.base_score.get_or_insert_with(|| vec![0.5]);
             }
             Ok(())
