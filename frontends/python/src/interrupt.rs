@@ -6,6 +6,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use clboost::{Error, Result};
+use parking_lot::Mutex;
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
 
@@ -27,7 +28,8 @@ pub fn beside<N: Send + 'static>(
     work: impl FnOnce(Report<'_, N>) -> Result<()> + Send + 'static,
     listen: impl Fn(Python<'_>, N) -> PyResult<()>,
 ) -> Outcome<()> {
-    let (sender, mut receiver) = mpsc::channel();
+    let (sender, receiver) = mpsc::channel();
+    let receiver = Mutex::new(receiver);
     let stop = Arc::new(AtomicBool::new(false));
     let stopped = stop.clone();
     let report = move |news: Option<N>| {
@@ -40,15 +42,14 @@ pub fn beside<N: Send + 'static>(
     let worker = std::thread::Builder::new().spawn(move || work(&report));
     let worker = worker.map_err(|cause| Error::device("cpu", "start a thread", cause))?;
     loop {
-        let receiver = &mut receiver;
-        let heard = match py.detach(|| (&mut *receiver).recv_timeout(POLL)) {
+        let heard = match py.detach(|| receiver.lock().recv_timeout(POLL)) {
             Ok(news) => listen(py, news),
             Err(RecvTimeoutError::Timeout) => Ok(()),
             Err(RecvTimeoutError::Disconnected) => break,
         };
         if let Err(exception) = heard.and_then(|()| py.check_signals()) {
             stop.store(true, Ordering::Relaxed);
-            py.detach(move || while receiver.recv_timeout(GRACE).is_ok() {});
+            py.detach(|| while receiver.lock().recv_timeout(GRACE).is_ok() {});
             return Err(exception.into());
         }
     }
