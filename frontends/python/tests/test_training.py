@@ -77,7 +77,7 @@ def test_a_custom_objective_equals_the_built_in_one(data, params):
 
 
 def test_a_custom_objective_needs_no_labels_and_may_have_several_outputs(rows):
-    targets, data = np.column_stack([rows[1], -rows[1]]), xgb.DMatrix(rows[0])
+    targets, data = np.column_stack([rows[1], -rows[1]]).astype("f4"), xgb.DMatrix(rows[0])
     booster = xgb.train({"num_target": 2}, data, obj=lambda margins, _: (margins - targets, margins * 0 + 1))
     assert booster.save_raw() == xgb.train({"base_score": 0.5}, xgb.DMatrix(rows[0], targets)).save_raw()
     with pytest.raises(xgb.XGBoostError, match="num_target"):
