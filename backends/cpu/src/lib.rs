@@ -14,6 +14,7 @@ mod huge;
 mod predict;
 
 mod room;
+pub use room::memory_limit;
 
 mod scores;
 

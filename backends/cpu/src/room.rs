@@ -18,9 +18,14 @@ static LIMIT: LazyLock<u64> = LazyLock::new(|| {
     limit
 });
 
+/// The bytes of memory that this process may use.
+pub fn memory_limit() -> usize {
+    usize::try_from(*LIMIT).unwrap_or(usize::MAX)
+}
+
 /// Half is left to the caller's own data and to the rest of the machine.
 pub fn room() -> Room {
-    let available = usize::try_from(*LIMIT / 2).unwrap_or(usize::MAX);
+    let available = memory_limit() / 2;
     // Rows are also kept column by column. Only large nodes keep their histograms, so few are ever held.
     Room { available, largest: available, copies: 2, histograms: available / 4 }
 }

@@ -34,7 +34,7 @@ pub fn importance(model: &Model, kind: Importance) -> String {
     let mut page = page(&title, width, bars.len() as f32 * ROW_HEIGHT);
     for (row, (name, &(_, value))) in names.iter().zip(&bars).enumerate() {
         let (x, y) = (MARGIN + left, TITLE_HEIGHT + (row as f32 + 0.5) * ROW_HEIGHT);
-        let length = ((value / bars[0].1) as f32 * LONGEST_BAR).max(1.0).min(LONGEST_BAR);
+        let length = if value > 0.0 { (value / bars[0].1) as f32 * LONGEST_BAR } else { 0.0 };
         let bar = Rectangle::new().set("x", x).set("y", y - 8.0).set("width", length).set("height", 16);
         page = page
             .add(text(name, x - GAP, y).set("text-anchor", "end"))

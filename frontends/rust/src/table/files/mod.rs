@@ -5,7 +5,6 @@ mod csv;
 mod folder;
 mod input;
 mod libsvm;
-mod memory;
 mod options;
 mod parquet;
 mod quotes;
@@ -18,7 +17,6 @@ use clboost_core::table::{Notes, Source, Table};
 
 use blocks::Blocks;
 use input::Input;
-pub use memory::memory_for_rows;
 pub use options::{Decimal, Header, ReadOptions};
 
 /// How much of a text file is looked at to tell its format and dialect.
@@ -55,6 +53,12 @@ pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Table> {
     }
     let input = Input::new(path)?;
     Ok(Table::new(source(&input, options, &notes)?, Some(input.to_string()), notes))
+}
+
+/// An eighth of the memory that this process may use, for [`Table::with_memory`]: the values are held twice
+/// while a matrix is put together, and training needs room too.
+pub fn memory_for_rows() -> usize {
+    clboost_cpu::memory_limit() / 8
 }
 
 fn source(input: &Input, options: &ReadOptions, notes: &Notes) -> Result<Arc<dyn Source>> {
