@@ -187,7 +187,7 @@ impl Table {
                 let chunks = chunks
                     .get_or_insert_with(|| table.source.clone().chunks_or_error(requests.clone()).fuse());
                 let (mut batch, mut bytes) = (Vec::new(), 0);
-                while bytes <= BATCH_BYTES.min(table.memory / 4)
+                while bytes <= BATCH_BYTES.min(table.memory / 8)
                     && let Some(chunk) = chunks.next().transpose()?
                 {
                     bytes += chunk.bytes();

@@ -1,5 +1,7 @@
 //! The `clboost` command. Results go to standard output or a file, and all else to standard error.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod allocator;
 mod checkpoint;
 mod commands;
 mod data;
@@ -58,6 +60,8 @@ fn run(command: Command) -> Result<()> {
 }
 
 fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    allocator::fit_to_cap();
     match run(Command::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         // The reader, such as `head`, has all that it wants.

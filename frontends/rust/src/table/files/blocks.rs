@@ -116,10 +116,11 @@ impl Blocks {
         mut self,
         parse: impl Fn(&Block) -> Result<T> + Send + Sync,
     ) -> impl Iterator<Item = Result<T>> + Send {
+        let room = (super::memory_for_rows() / 4 / self.size).max(1);
         let mut wave = self.wave(1);
         let waves = std::iter::from_fn(move || {
             let blocks = std::mem::take(&mut wave);
-            let count = (4 * blocks.len()).min(3 * rayon::current_num_threads());
+            let count = (4 * blocks.len()).min(3 * rayon::current_num_threads()).min(room);
             let parsed: Vec<_>;
             (wave, parsed) = rayon::join(
                 || self.wave(count),
