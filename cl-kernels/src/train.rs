@@ -28,3 +28,5 @@ pub const SPLIT_NUMBERS: &str = include_str!("../cl/train/split_numbers.cl");
 pub const SPLIT_CATEGORIES: &str = include_str!("../cl/train/split_categories.cl");
 /// Picks each node's best split.
 pub const CHOOSE: &str = include_str!("../cl/train/choose.cl");
+/// Copies dense rows into columns.
+pub const TRANSPOSE: &str = include_str!("../cl/train/transpose.cl");

@@ -1,7 +1,7 @@
 // Exact 64-bit sums from 32-bit local atomics, which are twice as quick as 64-bit ones.
 //
 // A counter starts at BIAS, and is safe while its top bit is clear. A term is at most 2^20, and a thread
-// looks at what its atomics returned before it adds to the same counter again, so with no more than ADDERS
+// looks at what its atomics returned before it adds to the same counter again, so with fewer than 1,024
 // threads on it a counter cannot get far from safety before one of them drains it into global memory.
 // When a busy counter turns unsafe, every thread that meets it stops to drain it. So a few rows are
 // lookouts, which drain counters that are only halfway there.
@@ -14,17 +14,19 @@
 #define MIDDLE 0x40000000u
 #define UNSAFE 0x80000000u
 #define HALFWAY 0xc0000000u
-#define ADDERS (THREADS < 992 ? THREADS : 992)
+
 #define TERM_LIMIT (1 << 20)
 #define LIMB_BITS 21
 #define HESSIANS (LOCAL_BINS + LOCAL_PAD)
 
 // The part of the bins that one work-group holds in local memory.
 typedef struct {
+    uint4 missing[2];        // byte lanes: the pieces of a row that has no values
     uint kind;
     uint piece, pieces;      // dense: the 16-byte pieces of a row that it reads
     uint first, length;      // the window of symbols, or for sparse rows of bins
     uint lanes, used_lanes;  // dense: where its lanes start in the table of first members, and how many
+    uint padding;
 } Strip;
 
 #define NARROW 0  // byte lanes

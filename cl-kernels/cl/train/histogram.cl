@@ -3,7 +3,7 @@
 // The children's segments are laid end to end, each with a fixed charge for its flush, and the total is
 // cut into equal ranges, so that work-groups finish together however uneven the nodes are.
 //
-// Grid: strips, by planes, by ranges. THREADS  the size of a work-group: 256, 512, or with 32 lanes 1024.
+// Grid: strips, by planes, by ranges. THREADS  the size of a work-group: 256 or 512.
 
 typedef struct {
     uint limbs;        // 0 to record the segments and build nothing

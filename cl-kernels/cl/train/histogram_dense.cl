@@ -4,7 +4,9 @@
 // on different lanes, so no two of them meet in a bank. Symbols are counted by lane, and only turned into
 // the bins of the lane's features when the counters are flushed.
 //
-// LANES  the byte lanes in local memory: 16, or 32. A strip of one piece then fills them twice over.
+// LANES         the byte lanes in local memory: 16, or 32. A strip of one piece then fills them twice over.
+// SKIP_MISSING  1 to pass over lanes whose features are all missing. On an H100 that costs full rows a
+//               quarter more time, and halves the time of rows that are four fifths missing.
 
 #define WIDE_LANES 8
 #define DIRECT_ROWS 4  // that a thread fetches at once
@@ -89,6 +91,13 @@ inline void add_directly(Source source, Run run) {
     }
 }
 
+// A piece's bytes in the order in which a thread takes them.
+inline uint4 turned(uint4 piece, uint turn) {
+    if (turn & 4) piece = piece.yxwz;
+    if (turn & 8) piece = piece.zwxy;
+    return rotate(piece, (uint4)(32 - 8 * (turn % 4)));
+}
+
 inline void count_narrow(Source source, Run run, local uint *counters, uint alarm, uint row, uint4 piece, float2 pair) {
     const uint half_index = get_local_id(0) % HALVES, turn = get_local_id(0) / HALVES;
     const uint first_lane = source.strip.pieces == 2 ? 16 * half_index : 0;
@@ -97,10 +106,9 @@ inline void count_narrow(Source source, Run run, local uint *counters, uint alar
         add_outlier(source, run, row, first_lane, first_lane + 16);
         return;
     }
-    if (turn & 4) piece = piece.yxwz;
-    if (turn & 8) piece = piece.zwxy;
-    piece = rotate(piece, (uint4)(32 - 8 * (turn % 4)));
-    const uint words[4] = {piece.x, piece.y, piece.z, piece.w};
+    piece = turned(piece, turn);
+    const uint4 differs = piece ^ turned(first_lane ? source.strip.missing[1] : source.strip.missing[0], turn);
+    const uint words[4] = {piece.x, piece.y, piece.z, piece.w}, filled[4] = {differs.x, differs.y, differs.z, differs.w};
 
 #define LANE(word, byte) (((4 * (word)) ^ (turn & 12)) + ((byte) + turn) % 4)
 #define SYMBOL(word, byte) ((words[word] >> (8 * (byte))) & 0xff)
@@ -109,7 +117,9 @@ inline void count_narrow(Source source, Run run, local uint *counters, uint alar
 #pragma unroll
     for (uint word = 0; word < 4; word++) {
 #pragma unroll
-        for (uint byte = 0; byte < 4; byte++) if (!SKIP || SYMBOL(word, byte) != 255) seen[word] |= count(COUNTER(word, byte), limb);
+        for (uint byte = 0; byte < 4; byte++) {
+            if (!SKIP_MISSING || (filled[word] & (0xffu << (8 * byte)))) seen[word] |= count(COUNTER(word, byte), limb);
+        }
     }
     if (!((seen[0] | seen[1] | seen[2] | seen[3]) & alarm)) return;
 #pragma unroll
@@ -138,12 +148,12 @@ inline void count_wide(Source source, Run run, local uint *counters, uint alarm,
 }
 
 // The next row's data and the number of the one after it are fetched while a row is counted.
-#define FOR_EACH_ROW(count_row, threads, across)                                                          \
-    const uint down = (threads) / (across);                                                               \
+#define FOR_EACH_ROW(count_row, across)                                                                   \
+    const uint down = THREADS / (across);                                                                 \
     global const uint4 *restrict pieces =                                                                 \
         (global const uint4 *)source.symbols + source.strip.piece + get_local_id(0) % (across);           \
     uint place = run.first + get_local_id(0) / (across);                                                  \
-    if (place >= run.end || get_local_id(0) >= (threads)) return;                                         \
+    if (place >= run.end) return;                                                                         \
     uint row = row_at(run, place), next_row = row_at(run, min(place + down, run.end - 1));                \
     uint4 piece = pieces[(ulong)row * (source.stride / 4)];                                               \
     float2 pair = pair_at(run, row);                                                                      \
@@ -157,9 +167,9 @@ inline void count_wide(Source source, Run run, local uint *counters, uint alarm,
 
 inline void count_rows(Source source, Run run, local uint *counters) {
     if (source.strip.kind == NARROW) {
-        FOR_EACH_ROW(count_narrow, THREADS, source.strip.pieces)
+        FOR_EACH_ROW(count_narrow, source.strip.pieces)
     } else {
-        FOR_EACH_ROW(count_wide, ADDERS, 1)
+        FOR_EACH_ROW(count_wide, 1)
     }
 }
 

@@ -22,8 +22,7 @@ inline void clear_strip(Source source, Run run) {
 
 // With no counters, adds every entry straight to global memory.
 inline void count_rows(Source source, Run run, local uint *counters) {
-    if (get_local_id(0) >= ADDERS) return;
-    for (uint place = run.first + get_local_id(0) / ROW_THREADS; place < run.end; place += ADDERS / ROW_THREADS) {
+    for (uint place = run.first + get_local_id(0) / ROW_THREADS; place < run.end; place += THREADS / ROW_THREADS) {
         const uint row = row_at(run, place);
         const float2 pair = pair_at(run, row);
         int2 limb;

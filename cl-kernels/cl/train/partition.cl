@@ -55,7 +55,7 @@ void partition(global uint *board, Map map, Growth growth, Batch batch, global c
             if (task != NONE && batch.task_of != NONE) task = board[batch.task_of + task] - batch.first_task;
             targets[i] = task < batch.tasks && routes[task].flags ? task : NONE;
             if (targets[i] != NONE) {
-                held[i] = fetch(routes[task], symbols, offsets, growth.page.stride, first + i * 256 + thread);
+                held[i] = fetch(routes[task], symbols, offsets, growth.page, first + i * 256 + thread);
             }
         }
 #pragma unroll

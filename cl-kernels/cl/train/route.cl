@@ -1,6 +1,7 @@
 // Which way a binned row goes at a node.
 //
 // SPARSE          1 if rows are lists of bins with offsets, 0 if they are `stride` words of symbols.
+// HAS_WIDE_LANES  1 if dense rows have 16-bit lanes.
 // POSITION_BYTES  2 or 4: enough for any node id, and IDLE.
 
 #if POSITION_BYTES == 2
@@ -12,6 +13,7 @@
 
 typedef struct {
     uint rows, stride;
+    uint row_step, byte_step;  // dense: where routing finds byte `b` of row `r`, in the rows or in a copy by columns
 } PageShape;
 
 // A test with all that is needed to read its feature.
@@ -51,20 +53,24 @@ inline uint first_entry(global const uint *entries, global const ulong *offsets,
     return low < end ? entries[low] : NONE;
 }
 
-// Dense rows give the word around the symbol, so that several loads can be in flight before any is used.
-inline uint fetch(Route route, global const uint *symbols, global const ulong *offsets, uint stride, uint row) {
+// Dense rows give the lane of the symbol, so that several loads can be in flight before any is used.
+inline uint fetch(Route route, global const uint *symbols, global const ulong *offsets, PageShape page, uint row) {
 #if SPARSE
     const uint symbol = first_entry(symbols, offsets, row, route.first_bin) - route.first_bin;
     if (symbol < route.bins) return symbol;
     return route.bins + ((route.flags & CATEGORICAL) && first_entry(symbols, offsets, row, route.place) == route.place);
 #else
-    return symbols[(ulong)row * stride + route.place / 32];
+    global const uchar *lane = (global const uchar *)symbols + (ulong)row * page.row_step + (ulong)(route.place / 8) * page.byte_step;
+#if HAS_WIDE_LANES
+    if (route.bits > 8) return lane[0] | lane[page.byte_step] << 8;
+#endif
+    return lane[0];
 #endif
 }
 
 // 1 for right, 0 for left.
 inline uint side_of(Route route, uint fetched, global const uint *categories) {
-    const uint symbol = SPARSE ? fetched : (fetched >> (route.place % 32)) & ((1u << route.bits) - 1);
+    const uint symbol = SPARSE ? fetched : (fetched >> (route.place % 8)) & ((1u << route.bits) - 1);
     if (symbol == route.bins) return route.flags & DEFAULT_RIGHT;
     if (!(route.flags & CATEGORICAL)) return symbol >= route.bin;
     return symbol < route.bins ? (categories[route.bin + symbol / 32] >> (symbol % 32)) & 1 : 0;

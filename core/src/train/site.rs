@@ -104,7 +104,12 @@ impl Lodging {
             }
             let (backend, plan) = match (needs.resident(&rows, room), &self.site.host) {
                 (Some(plan), _) => (backend, plan),
-                (None, _) if grows => (backend, needs.paged(&rows, room)?),
+                (None, host) if grows => {
+                    if let Some(host) = host.as_ref().filter(|host| host.id() == backend.id()) {
+                        room.available = room.available.min(needs.beside_state(&rows, host.room()));
+                    }
+                    (backend, needs.paged(&rows, room)?)
+                }
                 (None, host) => {
                     let host = host.clone().unwrap_or(backend);
                     let pages = needs.host_pages(rows, host.room());

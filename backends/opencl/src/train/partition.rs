@@ -112,7 +112,7 @@ impl Partition {
         let trees = batch.trees as usize;
         let grid = Grid { groups: [Self::groups(rows, work, trees), trees, 1], threads: THREADS };
         let Work { board, map, growth, pool } = *work;
-        let (symbols, offsets) = (&rows.page.symbols, rows.page.offsets.as_ref());
+        let (symbols, offsets) = (rows.routed(), rows.page.offsets.as_ref());
         let Self { positions, lists, segments, counts, split, .. } = self;
         let arguments = (
             board,
@@ -135,9 +135,7 @@ impl Partition {
     fn groups(rows: &Rows, work: &Work<'_>, trees: usize) -> usize {
         let cells = work.map.task_count as usize * work.map.planes as usize * work.map.total_bins as usize;
         let items = rows.page.rows.max(cells / trees);
-        items
-            .div_ceil(THREADS * rows.shape.partition_rows)
-            .clamp(1, rows.shape.streaming_groups.div_ceil(trees))
+        items.div_ceil(THREADS * Shape::PARTITION_ROWS).clamp(1, rows.shape.streaming_groups.div_ceil(trees))
     }
 }
 

@@ -13,12 +13,20 @@ use crate::binning::DevicePage;
 use crate::runtime::{Buffer, Grid, Kernel, Program, Queue};
 use crate::scores::DeviceScores;
 
+/// Beside the histograms of rows of more bytes than this, routing takes too little time to be worth a copy.
+const LONGEST_TRANSPOSED_ROW: usize = 256;
+
+/// The copy may take one part in this many of the free memory.
+const TRANSPOSED_SHARE: usize = 8;
+
 /// `PageShape` of route.cl.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct PageShape {
     rows: u32,
     stride: u32,
+    row_step: u32,
+    byte_step: u32,
 }
 
 /// `Forest` of score.cl.
@@ -41,6 +49,8 @@ pub struct Rows {
     pub program: Program,
     /// The size of a node id in `program`.
     pub position_bytes: usize,
+    /// The page byte by byte, for routing; empty if routing reads the rows.
+    columns: Buffer<u32>,
     score: Kernel,
 }
 
@@ -69,7 +79,34 @@ impl Rows {
             Layout::Dense(layout) => layout.stride() / size_of::<u32>(),
             Layout::Sparse => 0,
         };
-        PageShape { rows: self.page.rows as u32, stride: stride as u32 }
+        let (rows, stride) = (self.page.rows as u32, stride as u32);
+        let (row_step, byte_step) = if self.columns.is_empty() { (4 * stride, 1) } else { (1, rows) };
+        PageShape { rows, stride, row_step, byte_step }
+    }
+
+    /// The symbols as routing reads them.
+    pub fn routed(&self) -> &Buffer<u32> {
+        if self.columns.is_empty() { &self.page.symbols } else { &self.columns }
+    }
+
+    /// Makes the copy by columns, if there is ample room. A level then reads only the features it splits on.
+    pub fn transpose(&mut self) -> Result<()> {
+        let (shape, device, words) = (self.page_shape(), self.queue().device(), self.page.symbols.len());
+        let is_short = (1..=LONGEST_TRANSPOSED_ROW / 4).contains(&(shape.stride as usize));
+        if self.columns.is_empty() && is_short && 4 * words < device.available_memory() / TRANSPOSED_SHARE {
+            let columns = device.buffer(words)?;
+            let grid = Grid {
+                groups: [self.page.rows.div_ceil(THREADS), shape.stride as usize / 4, 1],
+                threads: THREADS,
+            };
+            self.queue().launch(
+                &mut self.program.kernel("transpose")?,
+                grid,
+                (shape, &self.page.symbols, &columns),
+            )?;
+            self.columns = columns;
+        }
+        Ok(())
     }
 
     /// Readies the program and the features for a grove of this many nodes and these monotone directions.
@@ -89,12 +126,13 @@ impl Rows {
         positions: Option<&Buffer<u16>>,
     ) -> Result<()> {
         let (page, shape) = (&self.page, self.page_shape());
+        let symbols = if self.columns.is_empty() { &page.symbols } else { &self.columns };
         let arguments = (
             board,
             forest,
             shape,
             &self.features,
-            &page.symbols,
+            symbols,
             page.offsets.as_ref(),
             positions,
             &self.scores.margins,
@@ -104,7 +142,8 @@ impl Rows {
 }
 
 fn build(queue: &Queue, layout: &Layout, shape: &Shape, position_bytes: usize) -> Result<Program> {
-    let sparse = *layout == Layout::Sparse;
+    let dense = if let Layout::Dense(dense) = layout { Some(dense) } else { None };
+    let sparse = dense.is_none();
     let sources = [
         source::BOARD,
         source::ROUTE,
@@ -115,17 +154,19 @@ fn build(queue: &Queue, layout: &Layout, shape: &Shape, position_bytes: usize) -
         if sparse { source::HISTOGRAM_SPARSE } else { source::HISTOGRAM_DENSE },
         source::HISTOGRAM,
         source::SCORE,
+        source::TRANSPOSE,
     ];
     let defines = [
         ("SPARSE", sparse.into()),
         ("POSITION_BYTES", position_bytes),
         ("PARTITION_TASKS", Shape::PARTITION_TASKS),
-        ("PARTITION_ROWS", shape.partition_rows),
+        ("PARTITION_ROWS", Shape::PARTITION_ROWS),
         ("THREADS", shape.histogram_threads),
         ("LANES", shape.lanes),
         ("LOCAL_BINS", shape.local_bins()),
         ("LOCAL_PAD", shape.pad),
-        ("SKIP", super::shape::knob("skip", 0)),
+        ("SKIP_MISSING", dense.is_some_and(|dense| dense.mostly_missing).into()),
+        ("HAS_WIDE_LANES", dense.is_some_and(|dense| dense.wide_lanes > 0).into()),
     ];
     queue.device().program(&sources, &defines)
 }

@@ -5,19 +5,6 @@ use crate::runtime::Capabilities;
 /// The threads of every growth kernel whose header names no other number.
 pub const THREADS: usize = 256;
 
-pub fn knob(name: &str, default: usize) -> usize {
-    use std::sync::OnceLock;
-    static SET: OnceLock<Vec<(String, usize)>> = OnceLock::new();
-    let set = SET.get_or_init(|| {
-        let all = std::env::var("KNOBS").unwrap_or_default();
-        all.split(',')
-            .filter_map(|pair| pair.split_once('='))
-            .map(|(k, v)| (k.into(), v.parse().unwrap()))
-            .collect()
-    });
-    set.iter().find(|(key, _)| key == name).map_or(default, |pair| pair.1)
-}
-
 /// How histograms and partitions are laid over a device. The constants were measured on an H100.
 #[derive(Clone, Copy, Debug)]
 pub struct Shape {
@@ -29,15 +16,16 @@ pub struct Shape {
     pub histogram_threads: usize,
     /// How many of those work-groups the device runs at once.
     pub histogram_groups: usize,
-    /// How many work-groups of [`THREADS`] the device runs at once.
+    /// Enough work-groups of [`THREADS`] to keep the device busy to the end.
     pub streaming_groups: usize,
-    /// The rows that each thread of a partition holds.
-    pub partition_rows: usize,
 }
 
 impl Shape {
     /// The most tasks in one launch of the partition.
     pub const PARTITION_TASKS: usize = 256;
+
+    /// The rows that each thread of a partition holds.
+    pub const PARTITION_ROWS: usize = 4;
 
     pub fn of(device: &Capabilities) -> Self {
         let counter_bytes = |lanes: usize| lanes * 256 * 2 * size_of::<u32>();
@@ -46,10 +34,9 @@ impl Shape {
         Self {
             lanes: if roomy { 32 } else { 16 },
             pad: if roomy { 16 } else { 0 },
-            histogram_threads: knob("threads", if roomy { 512 } else { THREADS }),
-            histogram_groups: device.compute_units * knob("hgroups", if roomy { 2 } else { 4 }),
-            streaming_groups: device.compute_units * knob("sgroups", 16),
-            partition_rows: knob("prows", 4),
+            histogram_threads: if roomy { 512 } else { THREADS },
+            histogram_groups: device.compute_units * if roomy { 2 } else { 4 },
+            streaming_groups: device.compute_units * 16,
         }
     }
 

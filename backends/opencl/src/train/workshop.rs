@@ -30,13 +30,18 @@ impl Workshop {
             return Ok(Self { grove: grove.clone(), ..former });
         }
         rows.prepare(grove.max_nodes, &grove.directions)?;
-        Ok(Self {
+        let shop = Self {
             grove: grove.clone(),
             pool: rows.queue().device().buffer(grove.slots * grove.planes() * rows.page.cuts.total_bins())?,
             partition: Partition::new(rows, grove)?,
             histogram: Histogram::new(rows)?,
             search: Search::new(rows, grove)?,
-        })
+        };
+        // With other shards this may be a page that is here for one step.
+        if grove.alone {
+            rows.transpose()?;
+        }
+        Ok(shop)
     }
 
     fn suits(&self, grove: &Grove) -> bool {

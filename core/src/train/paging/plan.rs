@@ -146,6 +146,11 @@ impl<'a> Needs<'a> {
         })
     }
 
+    /// The room of a host that also keeps the state of the rows that it streams to itself.
+    pub fn beside_state(&self, rows: &Range<usize>, room: Room) -> usize {
+        room.available.saturating_sub(self.state * rows.len()).max(room.available / 4)
+    }
+
     /// The plan in which the rows that do not fit are streamed.
     pub fn paged(&self, rows: &Range<usize>, room: Room) -> Result<Plan> {
         let usable = usable(room);

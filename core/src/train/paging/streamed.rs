@@ -94,6 +94,7 @@ impl Shard for Streamed {
 
     /// The host walks the trees, which spares the pages another crossing.
     fn add_trees(&mut self, forest: &BinForest, _start: Start) -> Result<()> {
+        self.growth = None;
         let mut margins = self.scores.margins()?;
         for index in 0..self.pages.shelf.len() {
             let (mut shard, part) =
