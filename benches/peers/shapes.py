@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from training import Table
 from workloads import Workload
 
 ROUNDS = 20
+EVENT = f"Other shapes of 1M rows and 40 columns, binned, {ROUNDS} rounds"
 WORK = Workload(1_000_000, 40, 0)
 
 # Falcata is raced on these, whose parameters mean the same to it.
@@ -43,7 +45,7 @@ Case = tuple[Table, Params, dict[str, Any]]
 def _time(library: Library, cases: dict[str, Case]) -> Outcome:
     outcome = Outcome()
     for name, (table, extra, info) in cases.items():
-        params, event = table.params | extra, f"Other shapes, binned data, {ROUNDS} rounds|{name}"
+        params, event = table.params | extra, f"{EVENT}|{name}"
         matrix = library.bin(table.x, table.y, params, **info)
         library.fit(matrix, params, 1)
         outcome.figures[event], model = seconds(partial(library.fit, matrix, params, ROUNDS), budget=0.1)
@@ -96,10 +98,37 @@ def _other_data(table: Table) -> dict[str, Case]:
     }
 
 
+def _refit(module: str, table: Table) -> Outcome:
+    library, params = import_module(module), table.params | {"device": "cuda"}
+    model = library.train(params, library.DMatrix(table.x[::10], table.y[::10]), ROUNDS)
+    matrix = library.DMatrix(table.x, table.y)
+    events = {"going on from another model": partial(library.train, params, matrix, ROUNDS, xgb_model=model)}
+    if module == "xgboost":
+        refresh = table.params | {"process_type": "update", "updater": "refresh"}
+        events["refit"] = partial(library.train, refresh, matrix, ROUNDS, xgb_model=model)
+    else:
+        events["refit"] = partial(model.refit, matrix, 0.0)
+    return Outcome(
+        {f"{EVENT}|{name}": min(seconds(job, 0)[0] for _ in range(2)) for name, job in events.items()}
+    )
+
+
 def race(arena: Arena, libraries: dict[str, Library]) -> None:
     table = Table.of(WORK)
-    sizes: dict[str, Case] = {name: (table, params, {}) for name, params in SIZES.items()}
-    arena.race("", {who: partial(_time, library, sizes) for who, library in libraries.items()})
-    cases = _other_data(table) | {name: (table, params, {}) for name, params in FEATURES.items()}
-    able = {who: library for who, library in libraries.items() if not isinstance(library, Lightgbm)}
-    arena.race("", {who: partial(_time, library, cases) for who, library in able.items()})
+    able: dict[str, Library] = {
+        who: library for who, library in libraries.items() if not isinstance(library, Lightgbm)
+    }
+    # One process for each size, since a crash ends Falcata's; and only its quicker mode.
+    sized = able | {"falcata, stochastic": libraries["falcata, stochastic"]}
+    contests: list[tuple[dict[str, Library], dict[str, Case]]] = [
+        (sized, {name: (table, params, {})}) for name, params in SIZES.items()
+    ]
+    contests.append(
+        (able, _other_data(table) | {name: (table, params, {}) for name, params in FEATURES.items()})
+    )
+    contests.append(
+        (able, {"CSR, 100,000 columns at 0.05%, depth 6": (_sparse(WORK.rows, 100_000, 50), {}, {})})
+    )
+    for entrants, cases in contests:
+        arena.race("", {who: partial(_time, library, cases) for who, library in entrants.items()})
+    arena.race("", {who: partial(_refit, who, table) for who in able})

@@ -67,6 +67,7 @@ impl Rows {
             features,
             program,
             position_bytes: 2,
+            columns: Buffer::default(),
         })
     }
 
