@@ -13,6 +13,7 @@ from pathlib import Path
 
 import everyday
 import libraries
+import ourselves
 import prediction
 import report
 import shapes
@@ -21,7 +22,7 @@ from arena import Arena
 from workloads import WORKLOADS
 
 ROOT = Path(__file__).resolve().parents[2]
-PARTS = ("training", "prediction", "shapes", "everyday", "paged", "cpu")
+PARTS = ("training", "prediction", "shapes", "everyday", "paged", "ourselves", "cpu")
 PREDICTED = ("higgs", "year", "covtype", "epsilon")
 CPU_ROUNDS = 20
 
@@ -63,6 +64,8 @@ def main() -> None:
         everyday.race(arena, options.data)
     if "paged" in options.parts:
         everyday.race_paged(arena)
+    if "ourselves" in options.parts:
+        ourselves.race(arena)
     if "cpu" in options.parts:
         race_cpu(arena, options.workloads, cores)
     report.write(options.results, ROOT / "docs/performance.md")

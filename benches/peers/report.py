@@ -58,13 +58,13 @@ def _table(event: str, rows: list[Row]) -> str:
     lines = [
         f"### {event.removesuffix(', bytes')}",
         "",
-        "| | clboost | Best peer | | Ratio | |",
+        "| | clboost | Best other | | Ratio | |",
         "|---|--:|--:|---|--:|---|",
     ]
     for row in rows:
         ratio = row.ratio()
         cells = [row.table, _figure(row.ours, event), _figure(row.theirs, event), row.peer]
-        lines.append(f"| {' | '.join([*cells, f'{ratio:.1f}x' if ratio else '', row.remark])} |")
+        lines.append(f"| {' | '.join([*cells, f'{ratio:.3g}x' if ratio else '', row.remark])} |")
     return "\n".join(lines)
 
 

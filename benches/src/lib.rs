@@ -41,7 +41,7 @@ pub fn device() -> Device {
 
 /// The first backend of [`device`], for measuring one stage.
 pub fn backend() -> Arc<dyn Backend> {
-    let large = Work { core_seconds: f64::INFINITY, gpu_seconds: 0.0 };
+    let large = Work { serial_seconds: 0.0, core_seconds: f64::INFINITY, gpu_seconds: 0.0 };
     device().backends(large).expect("a backend").remove(0)
 }
 

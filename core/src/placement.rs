@@ -11,8 +11,17 @@ use crate::backend::Backend;
 pub struct Work {
     /// Seconds on one CPU core.
     pub core_seconds: f64,
+    /// The part of those that more cores do not shorten.
+    pub serial_seconds: f64,
     /// Seconds on a GPU that is already open, launches and transfers included.
     pub gpu_seconds: f64,
+}
+
+impl Work {
+    /// Seconds on this many cores.
+    pub fn cpu_seconds(&self, cores: usize) -> f64 {
+        self.serial_seconds + (self.core_seconds - self.serial_seconds) / cores as f64
+    }
 }
 
 /// Chooses backends. `clboost::Device` is the implementation that programs use.

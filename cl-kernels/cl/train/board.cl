@@ -53,8 +53,8 @@ typedef struct {
     uint plane_rules, tree_rules;
     uint root_counts;  // by tree: the rows that are not idle
     uint tasks, task_count;
-    uint totals;       // by entry and plane
-    uint bounds;       // by entry and output; NONE if every node has the widest
+    uint totals;  // by entry and plane
+    uint bounds;  // by entry and output; NONE if every node has the widest
     uint masks, categories;
     uint reports, report_words;  // by entry: a Choice, the left sums by plane, a category set
     uint keep;

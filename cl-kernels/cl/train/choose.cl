@@ -10,7 +10,7 @@ typedef struct {
     uint tasks, totals;  // of the next level
     uint nodes, values;  // by node id
     uint trees;
-    uint first_node;  // of this level, which is also the number of nodes before it
+    uint first_node;         // of this level, which is also the number of nodes before it
     uint masks, mask_words;  // the next level's first feature set; NONE for all features
 } NextLevel;
 
@@ -18,20 +18,24 @@ inline void set_leaf(global uint *board, NextLevel next, Node node, uint id, lon
     const float weight = leaf_weight(convert_float2(sums), widest_penalty(node.rules));
     const BinNode leaf = {NONE, 0, 0, id};
     ON_BOARD(BinNode, next.nodes)[id] = leaf;
-    ON_BOARD(float, next.values)[id] = leaf_value(weight, (float2)(node.rules->leaf_factors[0], node.rules->leaf_factors[1]));
+    ON_BOARD(float, next.values)
+    [id] = leaf_value(weight, (float2)(node.rules->leaf_factors[0], node.rules->leaf_factors[1]));
 }
 
 // `test` is the chosen split. The host takes the same decision from the report.
-inline void take_split(global uint *board, Map map, NextLevel next, Node node, uint entry, float score, BinNode test,
-                       global const long2 *left) {
+inline void take_split(global uint *board, Map map, NextLevel next, Node node, uint entry, float score,
+                       BinNode test, global const long2 *left) {
     const Task task = ON_BOARD(const Task, map.tasks)[entry / 2];
     const uint id = task.node.left + entry % 2, index = id - next.first_node;
     if (task.parent == NONE && entry % 2 == 1) return;
     if (task.parent == NONE) set_leaf(board, next, node, id, node.totals[0]);
 
-    Task made = {task.tree, id, {NONE, 0, 0, next.trees + 2 * id}, {{ABSENT, 0, NONE}, {ABSENT, 0, NONE}}};
+    // Written in place, these nested initialisers crash the compiler of Mesa 22.3.
+    const Child absent = {ABSENT, 0, NONE};
+    Task made = {task.tree, id, {NONE, 0, 0, next.trees + 2 * id}, {absent, absent}};
     const float min_gain = ON_BOARD(const TreeRules, map.tree_rules)[task.tree].min_gain;
-    if (test.feature != NONE && score - leaf_gain(convert_float2(node.totals[0]), widest_penalty(node.rules)) >= min_gain) {
+    if (test.feature != NONE &&
+        score - leaf_gain(convert_float2(node.totals[0]), widest_penalty(node.rules)) >= min_gain) {
         test.left = made.node.left;
         ON_BOARD(BinNode, next.nodes)[id] = made.node = test;
         set_leaf(board, next, node, test.left, left[0]);
@@ -52,12 +56,15 @@ inline void take_split(global uint *board, Map map, NextLevel next, Node node, u
     ON_BOARD(Task, next.tasks)[index] = made;
 }
 
-kernel __attribute__((reqd_work_group_size(256, 1, 1)))
-void choose(global uint *board, Map map, Search search, NextLevel next, global const Feature *features,
-            global long2 *pool, global Candidate *candidates) {
+kernel __attribute__((reqd_work_group_size(256, 1, 1))) void choose(global uint *board, Map map,
+                                                                    Search search, NextLevel next,
+                                                                    global const Feature *features,
+                                                                    global long2 *pool,
+                                                                    global Candidate *candidates) {
     local Candidate scratch[256];
     local long4 sums[256];
-    const uint thread = get_local_id(0), entry = get_group_id(0), report = map.reports + entry * map.report_words;
+    const uint thread = get_local_id(0), entry = get_group_id(0),
+               report = map.reports + entry * map.report_words;
     const bool absent = ON_BOARD(const Task, map.tasks)[entry / 2].children[entry % 2].origin == ABSENT;
     const Node node = node_of(board, map, search, pool, entry, map.keep);
     global long2 *left = ON_BOARD(long2, report + 4);
@@ -83,7 +90,8 @@ void choose(global uint *board, Map map, Search search, NextLevel next, global c
         choice.default_left = feature.categorical ? !end : end;
         if (!feature.categorical) choice.bin = end ? 2 * feature.bins - 1 - best.ordinal : best.ordinal;
     }
-    const ulong last = found && feature.categorical && !one_hot ? category_rank(node, feature, best.category, end) : 0;
+    const ulong last =
+        found && feature.categorical && !one_hot ? category_rank(node, feature, best.category, end) : 0;
 
     for (uint plane = 0; plane < (found ? PLANES : 0); plane++) {
         // The present values that go left, and those that go right.
@@ -91,7 +99,8 @@ void choose(global uint *board, Map map, Search search, NextLevel next, global c
         for (uint bin = thread; bin < feature.bins; bin += 256) {
             bool right = bin >= choice.bin;
             if (feature.categorical) {
-                right = one_hot ? bin == best.category : (category_rank(node, feature, bin, end) <= last) != end;
+                right =
+                    one_hot ? bin == best.category : (category_rank(node, feature, bin, end) <= last) != end;
                 if (right && plane == 0) atomic_or(board + set + bin / 32, 1u << (bin % 32));
             }
             const long2 term = bin_of(node, plane, feature.first_bin + bin);

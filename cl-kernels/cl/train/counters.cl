@@ -21,7 +21,7 @@
 
 // The part of the bins that one work-group holds in local memory.
 typedef struct {
-    uint4 missing[2];        // byte lanes: the pieces of a row that has no values
+    uint4 missing[2];  // byte lanes: the pieces of a row that has no values
     uint kind;
     uint piece, pieces;      // dense: the 16-byte pieces of a row that it reads
     uint first, length;      // the window of symbols, or for sparse rows of bins

@@ -39,7 +39,8 @@ inline uint sum_before(local uint *scratch, uint value, uint active) {
 inline void build_run(Source source, Run run, bool direct, local uint *counters) {
     if (direct) add_directly(source, run);
     for (run.limb = 0; run.limb < (direct ? 0 : run.limbs); run.limb++) {
-        for (uint i = get_local_id(0); i < (HESSIANS + LOCAL_BINS) / 4; i += THREADS) ((local uint4 *)counters)[i] = BIAS;
+        for (uint i = get_local_id(0); i < (HESSIANS + LOCAL_BINS) / 4; i += THREADS)
+            ((local uint4 *)counters)[i] = BIAS;
         barrier(CLK_LOCAL_MEM_FENCE);
         count_rows(source, run, counters);
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -48,15 +49,17 @@ inline void build_run(Source source, Run run, bool direct, local uint *counters)
     }
 }
 
-kernel __attribute__((reqd_work_group_size(THREADS, 1, 1)))
-void histogram(global uint *board, Map map, Growth growth, Tuning tuning, global const Strip *strips,
-               global const uint *first_members, global const Member *members, global const uint *restrict symbols,
-               global const ulong *restrict offsets, global const float2 *restrict gradients,
-               global const uint *restrict lists, global uint2 *segments, global const uint *counts, global long2 *pool) {
+kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void histogram(
+    global uint *board, Map map, Growth growth, Tuning tuning, global const Strip *strips,
+    global const uint *first_members, global const Member *members, global const uint *restrict symbols,
+    global const ulong *restrict offsets, global const float2 *restrict gradients,
+    global const uint *restrict lists, global uint2 *segments, global const uint *counts,
+    global long2 *pool) {
     local uint counters[HESSIANS + LOCAL_BINS] __attribute__((aligned(16)));
     global const Task *tasks = ON_BOARD(const Task, map.tasks);
     const uint thread = get_local_id(0), plane = get_group_id(1), rows = growth.page.rows;
-    const Source source = source_of(strips[get_group_id(0)], symbols, offsets, growth.page.stride, first_members, members);
+    const Source source =
+        source_of(strips[get_group_id(0)], symbols, offsets, growth.page.stride, first_members, members);
 
     // Each thread measures a few tasks. One work-group also records the new segments for the next step.
     const uint each = (map.task_count + THREADS - 1) / THREADS, own = thread * each;
@@ -74,7 +77,8 @@ void histogram(global uint *board, Map map, Growth growth, Tuning tuning, global
     }
     const uint before = sum_before(counters, cost, (map.task_count + each - 1) / each);
     const ulong total = counters[0];
-    const uint low = total * get_group_id(2) / get_num_groups(2), high = total * (get_group_id(2) + 1) / get_num_groups(2);
+    const uint low = total * get_group_id(2) / get_num_groups(2),
+               high = total * (get_group_id(2) + 1) / get_num_groups(2);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (before <= low && low - before < cost) vstore2((uint2)(own, before), 0, counters);
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -93,10 +97,17 @@ void histogram(global uint *board, Map map, Growth growth, Tuning tuning, global
         const bool whole = is_built_whole(task, growth, segments);
         const float rows_per_cost = native_divide((float)length, (float)(start - begins));
         const uint first = whole ? 0 : min((uint)(sub_sat(low, begins) * rows_per_cost), length);
-        const uint end = whole || high >= start ? length : min((uint)((high - begins) * rows_per_cost), length);
+        const uint end =
+            whole || high >= start ? length : min((uint)((high - begins) * rows_per_cost), length);
         if (whole ? begins < low : first == end || start <= low) continue;
 
-        Run run = {0, segment.x + first, segment.x + end, 0, (float2)(1, 1), 0, 1,
+        Run run = {0,
+                   segment.x + first,
+                   segment.x + end,
+                   0,
+                   (float2)(1, 1),
+                   0,
+                   1,
                    (global long *)histogram_of(pool, map, child.slot, plane)};
         if (task.parent != NONE || growth.listed_roots) run.list = lists + (ulong)task.tree * rows;
         if (plane < map.width) {

@@ -33,7 +33,8 @@ inline uint end_member(Source source) {
 // The member's bin, among all, for this value of its lane; NONE if the strip has no such bin.
 inline uint bin_for(Source source, Member member, uint lane_value) {
     const uint bin = (lane_value >> member.shift) & member.mask;
-    return bin < member.bins && bin - source.strip.first < source.strip.length ? member.first_bin + bin : NONE;
+    return bin < member.bins && bin - source.strip.first < source.strip.length ? member.first_bin + bin
+                                                                               : NONE;
 }
 
 inline uint bin_in_row(Source source, Member member, uint row) {
@@ -44,7 +45,8 @@ inline uint bin_in_row(Source source, Member member, uint row) {
 // Adds the lanes `first..end` of a row that is too large for the counters.
 inline void add_outlier(Source source, Run run, uint row, uint first, uint end) {
     const long2 term = fixed_point(pair_at(run, row), run.factors);
-    for (uint member = source.first_members[first]; member < source.first_members[end] && run.limb == 0; member++) {
+    for (uint member = source.first_members[first]; member < source.first_members[end] && run.limb == 0;
+         member++) {
         add_sums(run.sums, bin_in_row(source, source.members[member], row), term);
     }
 }
@@ -58,7 +60,8 @@ inline void drain_lane(Source source, Run run, local uint *counter, uint alarm, 
 }
 
 inline void clear_strip(Source source, Run run) {
-    for (uint index = source.first_members[0] + get_local_id(0) / 32; index < end_member(source); index += THREADS / 32) {
+    for (uint index = source.first_members[0] + get_local_id(0) / 32; index < end_member(source);
+         index += THREADS / 32) {
         const Member member = source.members[index];
         const uint end = min((uint)member.bins, source.strip.first + source.strip.length);
         for (uint bin = source.strip.first + get_local_id(0) % 32; bin < end; bin += 32) {
@@ -80,7 +83,8 @@ inline void add_directly(Source source, Run run) {
 #pragma unroll
             for (uint i = 0; i < DIRECT_ROWS; i++) rows[i] = row_at(run, min(place + i * down, run.end - 1));
 #pragma unroll
-            for (uint i = 0; i < DIRECT_ROWS; i++) bins[i] = bin_in_row(source, member, rows[i]), pairs[i] = pair_at(run, rows[i]);
+            for (uint i = 0; i < DIRECT_ROWS; i++)
+                bins[i] = bin_in_row(source, member, rows[i]), pairs[i] = pair_at(run, rows[i]);
 #pragma unroll
             for (uint i = 0; i < DIRECT_ROWS; i++) {
                 if (place + i * down >= run.end || bins[i] == NONE) continue;
@@ -98,7 +102,8 @@ inline uint4 turned(uint4 piece, uint turn) {
     return rotate(piece, (uint4)(32 - 8 * (turn % 4)));
 }
 
-inline void count_narrow(Source source, Run run, local uint *counters, uint alarm, uint row, uint4 piece, float2 pair) {
+inline void count_narrow(Source source, Run run, local uint *counters, uint alarm, uint row, uint4 piece,
+                         float2 pair) {
     const uint half_index = get_local_id(0) % HALVES, turn = get_local_id(0) / HALVES;
     const uint first_lane = source.strip.pieces == 2 ? 16 * half_index : 0;
     int2 limb;
@@ -107,8 +112,10 @@ inline void count_narrow(Source source, Run run, local uint *counters, uint alar
         return;
     }
     piece = turned(piece, turn);
-    const uint4 differs = piece ^ turned(first_lane ? source.strip.missing[1] : source.strip.missing[0], turn);
-    const uint words[4] = {piece.x, piece.y, piece.z, piece.w}, filled[4] = {differs.x, differs.y, differs.z, differs.w};
+    const uint4 differs =
+        piece ^ turned(first_lane ? source.strip.missing[1] : source.strip.missing[0], turn);
+    const uint words[4] = {piece.x, piece.y, piece.z, piece.w},
+               filled[4] = {differs.x, differs.y, differs.z, differs.w};
 
 #define LANE(word, byte) (((4 * (word)) ^ (turn & 12)) + ((byte) + turn) % 4)
 #define SYMBOL(word, byte) ((words[word] >> (8 * (byte))) & 0xff)
@@ -118,7 +125,8 @@ inline void count_narrow(Source source, Run run, local uint *counters, uint alar
     for (uint word = 0; word < 4; word++) {
 #pragma unroll
         for (uint byte = 0; byte < 4; byte++) {
-            if (!SKIP_MISSING || (filled[word] & (0xffu << (8 * byte)))) seen[word] |= count(COUNTER(word, byte), limb);
+            if (!SKIP_MISSING || (filled[word] & (0xffu << (8 * byte))))
+                seen[word] |= count(COUNTER(word, byte), limb);
         }
     }
     if (!((seen[0] | seen[1] | seen[2] | seen[3]) & alarm)) return;
@@ -126,12 +134,14 @@ inline void count_narrow(Source source, Run run, local uint *counters, uint alar
     for (uint word = 0; word < 4; word++) {
 #pragma unroll 1
         for (uint byte = 0; byte < 4 && (seen[word] & alarm); byte++) {
-            drain_lane(source, run, COUNTER(word, byte), alarm, first_lane + LANE(word, byte), SYMBOL(word, byte));
+            drain_lane(source, run, COUNTER(word, byte), alarm, first_lane + LANE(word, byte),
+                       SYMBOL(word, byte));
         }
     }
 }
 
-inline void count_wide(Source source, Run run, local uint *counters, uint alarm, uint row, uint4 piece, float2 pair) {
+inline void count_wide(Source source, Run run, local uint *counters, uint alarm, uint row, uint4 piece,
+                       float2 pair) {
     int2 limb;
     if (!limb_of(run, pair, &limb)) {
         add_outlier(source, run, row, 0, WIDE_LANES);
@@ -148,21 +158,21 @@ inline void count_wide(Source source, Run run, local uint *counters, uint alarm,
 }
 
 // The next row's data and the number of the one after it are fetched while a row is counted.
-#define FOR_EACH_ROW(count_row, across)                                                                   \
-    const uint down = THREADS / (across);                                                                 \
-    global const uint4 *restrict pieces =                                                                 \
-        (global const uint4 *)source.symbols + source.strip.piece + get_local_id(0) % (across);           \
-    uint place = run.first + get_local_id(0) / (across);                                                  \
-    if (place >= run.end) return;                                                                         \
-    uint row = row_at(run, place), next_row = row_at(run, min(place + down, run.end - 1));                \
-    uint4 piece = pieces[(ulong)row * (source.stride / 4)];                                               \
-    float2 pair = pair_at(run, row);                                                                      \
-    for (; place < run.end; place += down) {                                                              \
-        const uint4 next_piece = pieces[(ulong)next_row * (source.stride / 4)];                           \
-        const float2 next_pair = pair_at(run, next_row);                                                  \
-        const uint later_row = row_at(run, min(place + 2 * down, run.end - 1));                           \
-        count_row(source, run, counters, alarm_at(place), row, piece, pair);                              \
-        row = next_row, next_row = later_row, piece = next_piece, pair = next_pair;                       \
+#define FOR_EACH_ROW(count_row, across)                                                         \
+    const uint down = THREADS / (across);                                                       \
+    global const uint4 *restrict pieces =                                                       \
+        (global const uint4 *)source.symbols + source.strip.piece + get_local_id(0) % (across); \
+    uint place = run.first + get_local_id(0) / (across);                                        \
+    if (place >= run.end) return;                                                               \
+    uint row = row_at(run, place), next_row = row_at(run, min(place + down, run.end - 1));      \
+    uint4 piece = pieces[(ulong)row * (source.stride / 4)];                                     \
+    float2 pair = pair_at(run, row);                                                            \
+    for (; place < run.end; place += down) {                                                    \
+        const uint4 next_piece = pieces[(ulong)next_row * (source.stride / 4)];                 \
+        const float2 next_pair = pair_at(run, next_row);                                        \
+        const uint later_row = row_at(run, min(place + 2 * down, run.end - 1));                 \
+        count_row(source, run, counters, alarm_at(place), row, piece, pair);                    \
+        row = next_row, next_row = later_row, piece = next_piece, pair = next_pair;             \
     }
 
 inline void count_rows(Source source, Run run, local uint *counters) {

@@ -22,7 +22,8 @@ inline void clear_strip(Source source, Run run) {
 
 // With no counters, adds every entry straight to global memory.
 inline void count_rows(Source source, Run run, local uint *counters) {
-    for (uint place = run.first + get_local_id(0) / ROW_THREADS; place < run.end; place += THREADS / ROW_THREADS) {
+    for (uint place = run.first + get_local_id(0) / ROW_THREADS; place < run.end;
+         place += THREADS / ROW_THREADS) {
         const uint row = row_at(run, place);
         const float2 pair = pair_at(run, row);
         int2 limb;
@@ -30,7 +31,8 @@ inline void count_rows(Source source, Run run, local uint *counters) {
         if (!counted && run.limb > 0) continue;
         const long2 term = fixed_point(pair, run.factors);
         const ulong end = source.offsets[row + 1];
-        for (ulong entry = source.offsets[row] + get_local_id(0) % ROW_THREADS; entry < end; entry += ROW_THREADS) {
+        for (ulong entry = source.offsets[row] + get_local_id(0) % ROW_THREADS; entry < end;
+             entry += ROW_THREADS) {
             const uint bin = source.bins[entry], inside = bin - source.strip.first;
             if (inside >= source.strip.length) continue;
             if (!counted) {

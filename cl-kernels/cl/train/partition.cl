@@ -14,11 +14,11 @@ typedef struct {
     uint task_of;            // on the board, the task of each of those nodes; NONE if they are in order
 } Batch;
 
-kernel __attribute__((reqd_work_group_size(256, 1, 1)))
-void partition(global uint *board, Map map, Growth growth, Batch batch, global const Feature *features,
-               global const uint *restrict symbols, global const ulong *restrict offsets,
-               global POSITION *restrict positions, global uint *restrict lists, global const uint2 *segments,
-               global uint *counts, global long2 *pool) {
+kernel __attribute__((reqd_work_group_size(256, 1, 1))) void partition(
+    global uint *board, Map map, Growth growth, Batch batch, global const Feature *features,
+    global const uint *restrict symbols, global const ulong *restrict offsets,
+    global POSITION *restrict positions, global uint *restrict lists, global const uint2 *segments,
+    global uint *counts, global long2 *pool) {
     local Route routes[PARTITION_TASKS];
     local uint2 room[PARTITION_TASKS];
     local uint listed[2 * PARTITION_TASKS], places[2 * PARTITION_TASKS];

@@ -5,7 +5,8 @@
 
 #define PLANT_ROWS 8
 
-inline bool is_idle(global const float2 *pairs, global const PlaneRules *rules, uint rows, uint width, uint row) {
+inline bool is_idle(global const float2 *pairs, global const PlaneRules *rules, uint rows, uint width,
+                    uint row) {
     bool idle = true;
     for (uint output = 0; output < width; output++) {
         idle &= all(fixed_point(pairs[(ulong)output * rows + row], factors_of(rules + output)) == 0);
@@ -13,9 +14,11 @@ inline bool is_idle(global const float2 *pairs, global const PlaneRules *rules, 
     return idle;
 }
 
-kernel __attribute__((reqd_work_group_size(256, 1, 1)))
-void plant(global uint *board, Map map, Growth growth, global const float2 *gradients, global POSITION *positions,
-           global uint *lists, global uint *counts, uint nodes, global long2 *pool) {
+kernel __attribute__((reqd_work_group_size(256, 1, 1))) void plant(global uint *board, Map map, Growth growth,
+                                                                   global const float2 *gradients,
+                                                                   global POSITION *positions,
+                                                                   global uint *lists, global uint *counts,
+                                                                   uint nodes, global long2 *pool) {
     local long2 partial[256];
     local uint listed, first_place;
     const uint thread = get_local_id(0), tree = get_group_id(1), rows = growth.page.rows;
@@ -25,7 +28,8 @@ void plant(global uint *board, Map map, Growth growth, global const float2 *grad
     positions += (ulong)tree * rows;
 
     const uint grid = get_global_size(0) * get_global_size(1);
-    for (uint node = tree * get_global_size(0) + get_global_id(0); node < nodes; node += grid) counts[node] = 0;
+    for (uint node = tree * get_global_size(0) + get_global_id(0); node < nodes; node += grid)
+        counts[node] = 0;
     clear_slots(board, map, growth, 0, pool, 0, map.task_count);
 
     for (uint output = 0; output < map.width; output++) {
@@ -56,7 +60,8 @@ void plant(global uint *board, Map map, Growth growth, global const float2 *grad
 #pragma unroll
         for (uint i = 0; i < PLANT_ROWS; i++) {
             const uint row = first + i * 256 + thread;
-            ranks[i] = row < rows && !is_idle(pairs, rules, rows, map.width, row) ? atomic_inc(&listed) : NONE;
+            ranks[i] =
+                row < rows && !is_idle(pairs, rules, rows, map.width, row) ? atomic_inc(&listed) : NONE;
             if (row < rows) positions[row] = ranks[i] == NONE ? IDLE : tree;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -67,7 +72,8 @@ void plant(global uint *board, Map map, Growth growth, global const float2 *grad
         barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
         for (uint i = 0; i < PLANT_ROWS; i++) {
-            if (ranks[i] != NONE) lists[(ulong)tree * rows + first_place + ranks[i]] = first + i * 256 + thread;
+            if (ranks[i] != NONE)
+                lists[(ulong)tree * rows + first_place + ranks[i]] = first + i * 256 + thread;
         }
     }
 }

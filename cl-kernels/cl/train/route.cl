@@ -13,7 +13,8 @@
 
 typedef struct {
     uint rows, stride;
-    uint row_step, byte_step;  // dense: where routing finds byte `b` of row `r`, in the rows or in a copy by columns
+    uint row_step,
+        byte_step;  // dense: where routing finds byte `b` of row `r`, in the rows or in a copy by columns
 } PageShape;
 
 // A test with all that is needed to read its feature.
@@ -33,7 +34,8 @@ typedef struct __attribute__((aligned(16))) {
 
 inline Route route_of(BinNode node, global const Feature *features) {
     const Feature feature = features[node.feature];
-    const uchar flags = ACTIVE | (node.default_left ? 0 : DEFAULT_RIGHT) | (feature.categorical ? CATEGORICAL : 0);
+    const uchar flags =
+        ACTIVE | (node.default_left ? 0 : DEFAULT_RIGHT) | (feature.categorical ? CATEGORICAL : 0);
     Route route = {feature.place, node.bin, node.left, feature.bins, feature.bits, flags};
 #if SPARSE
     route.first_bin = feature.first_bin;
@@ -54,13 +56,16 @@ inline uint first_entry(global const uint *entries, global const ulong *offsets,
 }
 
 // Dense rows give the lane of the symbol, so that several loads can be in flight before any is used.
-inline uint fetch(Route route, global const uint *symbols, global const ulong *offsets, PageShape page, uint row) {
+inline uint fetch(Route route, global const uint *symbols, global const ulong *offsets, PageShape page,
+                  uint row) {
 #if SPARSE
     const uint symbol = first_entry(symbols, offsets, row, route.first_bin) - route.first_bin;
     if (symbol < route.bins) return symbol;
-    return route.bins + ((route.flags & CATEGORICAL) && first_entry(symbols, offsets, row, route.place) == route.place);
+    return route.bins +
+           ((route.flags & CATEGORICAL) && first_entry(symbols, offsets, row, route.place) == route.place);
 #else
-    global const uchar *lane = (global const uchar *)symbols + (ulong)row * page.row_step + (ulong)(route.place / 8) * page.byte_step;
+    global const uchar *lane = (global const uchar *)symbols + (ulong)row * page.row_step +
+                               (ulong)(route.place / 8) * page.byte_step;
 #if HAS_WIDE_LANES
     if (route.bits > 8) return lane[0] | lane[page.byte_step] << 8;
 #endif

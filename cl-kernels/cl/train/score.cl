@@ -27,10 +27,12 @@ kernel void score(global uint *board, Forest forest, PageShape page, global cons
         while (node.x != NONE) {
             const BinNode test = {node.x, node.y, node.z, node.w};
             const Route route = route_of(test, features);
-            node = nodes[test.left + side_of(route, fetch(route, symbols, offsets, page, row), board + forest.categories)];
+            node = nodes[test.left + side_of(route, fetch(route, symbols, offsets, page, row),
+                                             board + forest.categories)];
         }
         global const float *values = ON_BOARD(const float, forest.values) + node.w;
         *margin = before + values[0];
-        for (uint output = 1; output < forest.width; output++) margin[(ulong)output * page.rows] += values[output];
+        for (uint output = 1; output < forest.width; output++)
+            margin[(ulong)output * page.rows] += values[output];
     }
 }

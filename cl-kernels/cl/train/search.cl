@@ -40,7 +40,8 @@ inline Candidate best_of(local Candidate *scratch, Candidate own, uint size) {
     scratch[thread] = own;
     for (uint step = size / 2; step > 0; step /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (thread % size < step && is_better(scratch[thread + step], own)) scratch[thread] = own = scratch[thread + step];
+        if (thread % size < step && is_better(scratch[thread + step], own))
+            scratch[thread] = own = scratch[thread + step];
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     return scratch[thread / size * size];
@@ -58,7 +59,8 @@ typedef struct {
 } Node;
 
 // `derived` says whether `split_numbers` has already stored the derived histograms.
-inline Node node_of(global uint *board, Map map, Search search, global long2 *pool, uint entry, bool derived) {
+inline Node node_of(global uint *board, Map map, Search search, global long2 *pool, uint entry,
+                    bool derived) {
     global const Task *task = ON_BOARD(const Task, map.tasks) + entry / 2;
     const Child child = task->children[entry % 2];
     const Node node = {
@@ -66,7 +68,8 @@ inline Node node_of(global uint *board, Map map, Search search, global long2 *po
         ON_BOARD(const long2, map.totals) + entry * PLANES,
         map.bounds == NONE ? 0 : ON_BOARD(const float2, map.bounds) + entry * WIDTH,
         histogram_of(pool, map, child.slot, 0),
-        child.origin == DERIVED && !derived ? histogram_of(pool, map, task->children[1 - entry % 2].slot, 0) : 0,
+        child.origin == DERIVED && !derived ? histogram_of(pool, map, task->children[1 - entry % 2].slot, 0)
+                                            : 0,
         ON_BOARD(const TreeRules, map.tree_rules)[task->tree].min_hessian,
         search.min_rows,
         map.total_bins,
@@ -76,7 +79,8 @@ inline Node node_of(global uint *board, Map map, Search search, global long2 *po
 
 inline bool may_use(global uint *board, Map map, uint entry, uint feature) {
     const Child child = ON_BOARD(const Task, map.tasks)[entry / 2].children[entry % 2];
-    return child.origin != ABSENT && (child.mask == NONE || (board[map.masks + child.mask + feature / 32] >> (feature % 32)) & 1);
+    return child.origin != ABSENT &&
+           (child.mask == NONE || (board[map.masks + child.mask + feature / 32] >> (feature % 32)) & 1);
 }
 
 inline long2 bin_of(Node node, uint plane, uint bin) {
@@ -111,7 +115,8 @@ inline float3 tally(float3 so_far, Node node, Plane plane, long2 left, float dir
     const float4 sides = (float4)(convert_float2(left), convert_float2(right));
     const float3 own = (float3)(children_gain(sides, plane.penalty, direction), sides.y, sides.w);
     if (WIDTH == 1) return own;
-    return (plane.index == 0 ? (float3)(0, 0, 0) : so_far) + own * (float3)(plane.gain_share, plane.hessian_share, plane.hessian_share);
+    return (plane.index == 0 ? (float3)(0, 0, 0) : so_far) +
+           own * (float3)(plane.gain_share, plane.hessian_share, plane.hessian_share);
 }
 
 // Keeps the split of a finished tally if it is allowed and better.
@@ -129,8 +134,10 @@ inline ulong category_rank(Node node, Feature feature, uint category, uint end) 
     for (uint plane = 0; plane < WIDTH; plane++) {
         const float4 penalty = widest_penalty(node.rules + plane);
         const float share = node.rules[plane].weight_share;
-        const float weight = leaf_weight(convert_float2(bin_of(node, plane, feature.first_bin + category)), penalty) * share;
-        key += WIDTH == 1 ? weight : weight * (leaf_weight(convert_float2(node.totals[plane]), penalty) * share);
+        const float weight =
+            leaf_weight(convert_float2(bin_of(node, plane, feature.first_bin + category)), penalty) * share;
+        key +=
+            WIDTH == 1 ? weight : weight * (leaf_weight(convert_float2(node.totals[plane]), penalty) * share);
     }
     const ulong rank = upsample(ordered_key(key), category);
     return end ? ~rank : rank;

@@ -39,7 +39,8 @@ inline void clear_slots(global uint *board, Map map, Growth growth, global const
     const uint groups = get_num_groups(0) * get_num_groups(1);
     const uint parts = max(groups / max(tasks, 1u), 1u);
     const ulong cells = (ulong)map.planes * map.total_bins;
-    for (uint job = get_group_id(1) * get_num_groups(0) + get_group_id(0); job < tasks * parts; job += groups) {
+    for (uint job = get_group_id(1) * get_num_groups(0) + get_group_id(0); job < tasks * parts;
+         job += groups) {
         const Task task = ON_BOARD(const Task, map.tasks)[first_task + job / parts];
         for (uint side = 0; side < 2; side++) {
             const Child child = side ? task.children[1] : task.children[0];

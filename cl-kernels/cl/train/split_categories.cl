@@ -13,16 +13,17 @@ inline void split_one_hot(Candidate *best, Node node, Feature feature, uint end)
         for (uint index = 0; index < PLANES; index++) {
             const Plane plane = plane_of(node, index);
             long2 all = end ? 0 : plane.total;
-            for (uint bin = 0; bin < (end ? feature.bins : 0); bin++) all += bin_of(node, index, feature.first_bin + bin);
+            for (uint bin = 0; bin < (end ? feature.bins : 0); bin++)
+                all += bin_of(node, index, feature.first_bin + bin);
             tallied = tally(tallied, node, plane, all - bin_of(node, index, feature.first_bin + category), 0);
         }
         consider(best, node, tallied, 2 * category + end, category);
     }
 }
 
-kernel __attribute__((reqd_work_group_size(256, 1, 1)))
-void split_categories(global uint *board, Map map, Search search, global const Feature *features,
-                      global const uint *categorical, global long2 *pool, global Candidate *candidates) {
+kernel __attribute__((reqd_work_group_size(256, 1, 1))) void split_categories(
+    global uint *board, Map map, Search search, global const Feature *features,
+    global const uint *categorical, global long2 *pool, global Candidate *candidates) {
     local long2 scratch[2 * 256], passed[PLANES];
     local ulong offers[256], seconds[256], ranked[256];
     local uint taken;
@@ -31,10 +32,12 @@ void split_categories(global uint *board, Map map, Search search, global const F
     Candidate best = {0, categorical[get_group_id(0) / 2], 0, 0};
     const Feature feature = features[best.feature];
     const Node node = node_of(board, map, search, pool, entry, map.keep);
-    const bool searched = may_use(board, map, entry, best.feature), one_hot = feature.bins < search.max_cat_to_onehot;
+    const bool searched = may_use(board, map, entry, best.feature),
+               one_hot = feature.bins < search.max_cat_to_onehot;
     if (searched && one_hot) split_one_hot(&best, node, feature, end);
 
-    const uint wanted = searched && !one_hot ? sub_sat(min(search.max_cat_threshold, (uint)feature.bins), 1u) : 0;
+    const uint wanted =
+        searched && !one_hot ? sub_sat(min(search.max_cat_threshold, (uint)feature.bins), 1u) : 0;
     const uint offering = min((uint)feature.bins, 256u);
     ulong next = 0, second = 0, last = 0;
     for (uint done = 0; done < wanted;) {

@@ -39,9 +39,11 @@ inline void load_tile(local long2 (*tiles)[TILE_PLACE(TILE_BINS)], global long2 
     }
 }
 
-kernel __attribute__((reqd_work_group_size(64, 1, 1)))
-void split_numbers(global uint *board, Map map, Search search, global const Feature *features, global long2 *pool,
-                   global Candidate *candidates) {
+kernel __attribute__((reqd_work_group_size(64, 1, 1))) void split_numbers(global uint *board, Map map,
+                                                                          Search search,
+                                                                          global const Feature *features,
+                                                                          global long2 *pool,
+                                                                          global Candidate *candidates) {
     local long2 tiles[2][TILE_PLACE(TILE_BINS)], scratch[2 * 64];
     // By side and plane: the sums of all bins, and of the tiles so far.
     local long2 present[2][PLANES], passed[2][PLANES];
@@ -62,7 +64,8 @@ void split_numbers(global uint *board, Map map, Search search, global const Feat
         float3 missing_right[TALLIES], missing_left[TALLIES];
         bool has_missing = false;
         for (uint index = 0; index < PLANES; index++) {
-            load_tile(tiles, pool, map, task, index, feature.first_bin + first, bins - first, scores && map.keep);
+            load_tile(tiles, pool, map, task, index, feature.first_bin + first, bins - first,
+                      scores && map.keep);
             barrier(CLK_LOCAL_MEM_FENCE);
             local const long2 *own = tiles[side] + TILE_PLACE(lane * OWN_BINS);
             long2 sum = 0;
@@ -88,11 +91,14 @@ void split_numbers(global uint *board, Map map, Search search, global const Feat
                 for (uint i = 0; i < OWN_BINS; i++) {
                     const uint bin = first + lane * OWN_BINS + i;
                     const bool done = index == PLANES - 1 && bin < bins;
-                    missing_right[i % TALLIES] = tally(missing_right[i % TALLIES], node, plane, below, feature.direction);
+                    missing_right[i % TALLIES] =
+                        tally(missing_right[i % TALLIES], node, plane, below, feature.direction);
                     if (done && bin > 0) consider(&best, node, missing_right[i % TALLIES], bin, 0);
                     if (PLANES > 1 || has_missing) {
-                        missing_left[i % TALLIES] = tally(missing_left[i % TALLIES], node, plane, below + missing, feature.direction);
-                        if (done && has_missing) consider(&best, node, missing_left[i % TALLIES], 2 * bins - 1 - bin, 0);
+                        missing_left[i % TALLIES] =
+                            tally(missing_left[i % TALLIES], node, plane, below + missing, feature.direction);
+                        if (done && has_missing)
+                            consider(&best, node, missing_left[i % TALLIES], 2 * bins - 1 - bin, 0);
                     }
                     below += own[i];
                 }

@@ -115,6 +115,7 @@ impl<'a> Task<'a> {
         let (steps, cells) = (self.steps() as f64, (self.cells() * self.plan.forest.outputs()) as f64);
         let (rows, entries) = (rows as f64, (self.plan.steps.len() + self.plan.means.len()) as f64);
         Work {
+            serial_seconds: 0.0,
             core_seconds: rows.max(16.0) * (steps * 6e-10 + cells * 3e-9),
             gpu_seconds: 1e-3 + entries * 3e-9 + rows * (steps * 3e-12 + cells * 5e-10),
         }

@@ -39,6 +39,7 @@ impl Plan {
         let (rows, bytes) = (rows as f64, bytes as f64);
         let (keys, steps) = (self.forest.slots().all().len() as f64, self.forest.steps() as f64);
         Work {
+            serial_seconds: 0.0,
             core_seconds: rows * (keys * 3e-9 + steps * 3e-10),
             gpu_seconds: 1e-4 + bytes * 6e-11 + rows * (keys * 3e-12 + steps * 1e-12),
         }

@@ -4,12 +4,16 @@ use super::Params;
 use crate::Work;
 use crate::data::Dataset;
 
-/// Seconds on one CPU core, and on a GPU, for each unit of work.
-const PER_CELL_BINNED: [f64; 2] = [4e-9, 2.5e-10];
-const PER_CELL_COUNTED: [f64; 2] = [6e-10, 2e-12];
-const PER_ROW_MOVED: [f64; 2] = [2e-9, 3e-11];
-const PER_BIN_SEARCHED: [f64; 2] = [2e-9, 2e-11];
-const PER_LEVEL: [f64; 2] = [2e-6, 4e-5];
+/// Seconds on one Xeon core, and on an H100, for each unit of work.
+const PER_CELL_BINNED: [f64; 2] = [8e-9, 1.5e-10];
+const PER_CELL_COUNTED: [f64; 2] = [6e-10, 1.2e-12];
+const PER_ROW_MOVED: [f64; 2] = [2e-9, 2e-11];
+const PER_BIN_SEARCHED: [f64; 2] = [2e-9, 1e-11];
+const PER_LEVEL: [f64; 2] = [2e-6, 3.3e-5];
+
+/// What threads do not share: seconds for each level, and a share of the rest.
+const SERIAL_PER_LEVEL: f64 = 1e-4;
+const SERIAL_SHARE: f64 = 0.025;
 
 /// The work of `rounds` rounds.
 pub(super) fn training_work(params: &Params, data: &Dataset<'_>, rounds: usize) -> Work {
@@ -29,5 +33,6 @@ pub(super) fn training_work(params: &Params, data: &Dataset<'_>, rounds: usize) 
             + leaves * (columns * f64::from(params.max_bin)).min(cells) * PER_BIN_SEARCHED[on];
         cells * PER_CELL_BINNED[on] + groves * (outputs * tree + levels * PER_LEVEL[on])
     };
-    Work { core_seconds: seconds(0), gpu_seconds: seconds(1) }
+    let serial_seconds = seconds(0).min(groves * levels * SERIAL_PER_LEVEL + seconds(0) * SERIAL_SHARE);
+    Work { core_seconds: seconds(0), serial_seconds, gpu_seconds: seconds(1) }
 }

@@ -268,7 +268,11 @@ impl Data {
 
     fn lower_bounds(&self, py: Python<'_>, max_bin: usize) -> Outcome<Vec<Vec<f32>>> {
         self.inspect(py, |data| {
-            let cpu = Device::open("cpu")?.backends(Work { core_seconds: 0.0, gpu_seconds: 0.0 })?;
+            let cpu = Device::open("cpu")?.backends(Work {
+                serial_seconds: 0.0,
+                core_seconds: 0.0,
+                gpu_seconds: 0.0,
+            })?;
             let cuts = data.cuts(max_bin, &cpu[0], &(Arc::new(Alone) as Arc<dyn Peers>))?;
             Ok((0..cuts.features()).map(|feature| cuts.lower_bounds(feature).to_vec()).collect())
         })

@@ -9,8 +9,8 @@ pub fn cases() -> Vec<Case> {
     cases![named_devices_are_used_in_order_whatever_the_job, an_absent_device_is_refused]
 }
 
-const SMALL: Work = Work { core_seconds: 1e-3, gpu_seconds: 1e-4 };
-pub const LARGE: Work = Work { core_seconds: 1e6, gpu_seconds: 1.0 };
+const SMALL: Work = Work { serial_seconds: 0.0, core_seconds: 1e-3, gpu_seconds: 1e-4 };
+pub const LARGE: Work = Work { serial_seconds: 0.0, core_seconds: 1e6, gpu_seconds: 1.0 };
 
 pub fn ids(device: &Device, work: Work) -> Result<Vec<String>> {
     Ok(device.backends(work)?.iter().map(|backend| backend.id()).collect())

@@ -38,8 +38,11 @@ impl Model {
 
         // A metric takes a few nanoseconds for each value, which is about what uploading it takes.
         let values = (data.rows() * self.outputs() * metrics.len()) as f64;
-        let backends =
-            device.backends(Work { core_seconds: values * 5e-9, gpu_seconds: 1e-3 + values * 1e-9 })?;
+        let backends = device.backends(Work {
+            serial_seconds: 0.0,
+            core_seconds: values * 5e-9,
+            gpu_seconds: 1e-3 + values * 1e-9,
+        })?;
         let mut team =
             Team::of(backends[0].scores(&Truth::new(data.targets(), 0..data.rows(), 0, self.outputs())?)?);
         metrics.iter().try_for_each(|metric| subject.check(&mut team, metric))?;

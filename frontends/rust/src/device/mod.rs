@@ -86,7 +86,7 @@ impl Device {
 impl Placement for Device {
     fn backends(&self, work: Work) -> Result<Vec<Arc<dyn Backend>>> {
         let Some(members) = &self.named else {
-            let gpu = opencl::quicker_gpu(work.core_seconds / self.threads as f64, work.gpu_seconds);
+            let gpu = opencl::quicker_gpu(work.cpu_seconds(self.threads), work.gpu_seconds);
             return Ok(vec![gpu.map_or_else(|| self.cpu(), Ok)?]);
         };
         let backend = |member: &Member| match member {
