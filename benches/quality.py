@@ -146,6 +146,9 @@ def load(folder: Path, name: str) -> tuple[Any, Array, Array | None]:
             features, labels = load_svmlight_file(file)
         return features, labels, None
     frame = pd.read_parquet(folder / f"{name}.parquet")
+    if name == "nhanes1":
+        # A time of zero has no logarithm.
+        frame = frame[frame["target"] != 0]
     labels = frame.pop("target").to_numpy(float) / (1000 if name == "diamonds" else 1)
     return frame, labels, frame.pop("qid").to_numpy() if "qid" in frame else None
 
