@@ -6,8 +6,9 @@ It prints the rows of the table in docs/objectives.md.
 """
 
 import argparse
+import itertools
 import statistics
-import time
+import timeit
 from collections.abc import Callable
 from types import ModuleType
 from typing import Any
@@ -47,24 +48,25 @@ JOBS: list[tuple[str, dict[str, Any], list[str]]] = [
 ]
 
 
-def milliseconds(job: Callable[[int], object]) -> float:
-    """The median time of a job, which is told its run's number. The first run only warms up."""
-    times = []
-    for run in range(RUNS + 1):
-        start = time.perf_counter()
-        job(run)
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times[1:])
+def milliseconds(job: Callable[[], object]) -> float:
+    """The median time of a job, after one run that warms up."""
+    return 1000 * statistics.median(timeit.repeat(job, number=1, repeat=RUNS + 1)[1:])
 
 
 def measure(library: ModuleType, rows: Any, params: dict[str, Any], metrics: list[str]) -> list[float]:
-    """The time of a round, and then of each metric on margins that the library already holds."""
-    booster = library.Booster(params, [rows])
-    times = [milliseconds(lambda run: booster.update(rows, run))]
+    """The time of a round, and then of each metric as training computes it for an evaluation set."""
+    booster, rounds, evals = library.Booster(params, [rows]), itertools.count(), [(rows, "rows")]
+    times = [milliseconds(lambda: booster.update(rows, next(rounds)))]
+
+    class Stopwatch(library.callback.TrainingCallback):  # type: ignore[name-defined, misc]
+        def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+            if epoch == RUNS:
+                times.append(milliseconds(lambda: model.eval_set(evals)))
+            return False
+
     for metric in metrics:
-        # A booster of its own, since XGBoost keeps every metric that it was ever given.
-        judge = library.train({**params, "eval_metric": metric}, rows, RUNS)
-        times.append(milliseconds(lambda _, judge=judge: judge.eval(rows)))  # type: ignore[misc]
+        settings = {**params, "eval_metric": metric}
+        library.train(settings, rows, RUNS + 1, evals=evals, callbacks=[Stopwatch()], verbose_eval=False)
     return times
 
 

@@ -44,6 +44,8 @@ pub const SCORES_EXACT: &str = include_str!("../cl/scores/exact.cl");
 pub const SCORES_PASS: &str = include_str!("../cl/scores/pass.cl");
 /// Sorting rows within segments.
 pub const SCORES_SORT: &str = include_str!("../cl/scores/sort.cl");
+/// Sorting one long segment.
+pub const SCORES_RADIX: &str = include_str!("../cl/scores/radix.cl");
 /// Formulas and running sums along sorted rows.
 pub const SCORES_WALK: &str = include_str!("../cl/scores/walk.cl");
 /// The pairs of LambdaMART.

@@ -3,7 +3,7 @@
 // An entry is a key above the row's starting position, so no two are equal. Each finds its own place by
 // counting the entries below it: one by one in a first run of RUN, and then by a binary search in each of
 // the other runs that a round merges, WAYS at a time. Neighbouring threads search along the same path, so
-// the loads are shared. One code thus serves a million queries and a single one.
+// the loads are shared. One long segment takes the passes of radix.cl in place of the runs and rounds.
 //
 // `segments` has the start and the end of each row's segment, or is null where all the rows are one.
 
@@ -22,16 +22,18 @@ kernel void find_segments(uint rows, uint count, global const uint* starts, glob
     segments[row] = (uint2)(starts[low], starts[high]);
 }
 
-// `start` has the row at each starting position, or is null for the rows in their own order.
+// `start` has the row at each starting position, or is null for the rows in their own order. It makes whole
+// entries if there is room for them, and otherwise only keys.
 kernel void make_keys(uint rows, uint order, ulong2 offsets, global const float* predictions,
                       global const float* labels, global const float* weights, global const uint* start,
-                      global uint* keys) {
+                      global uint* keys, global ulong* entries) {
     const uint position = get_global_id(0);
     if (position >= rows) return;
     const uint row = start ? start[position] : position;
     const float weight = weights ? weights[row] : 1.0f;
     const uint bits = as_uint(sort_key(order, predictions[offsets.x + row], labels[offsets.y + row], weight));
-    keys[position] = bits >> 31 ? bits : bits ^ INT_MAX;
+    const uint key = bits >> 31 ? bits : bits ^ INT_MAX;
+    if (entries) entries[position] = upsample(key, position); else keys[position] = key;
 }
 
 // `passed`, unless null, counts for each starting position the entries that overtake it.

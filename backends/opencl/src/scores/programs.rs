@@ -6,10 +6,10 @@ use std::sync::LazyLock;
 use clboost_core::Result;
 use clboost_core::math::ExactSum;
 use clboost_core::train::scoring::{Formula, MAGNITUDE_SHIFT, PAIR_LANES, Rule, SCAN_RADIX, source};
-use clboost_kernels::{SCORES_EXACT, SCORES_LAMBDAS, SCORES_PASS, SCORES_SORT, SCORES_WALK};
+use clboost_kernels::{SCORES_EXACT, SCORES_LAMBDAS, SCORES_PASS, SCORES_RADIX, SCORES_SORT, SCORES_WALK};
 
 use super::THREADS;
-use super::sort::{RUN, WAYS};
+use super::sort::{RUN, TEAM, WAYS};
 use crate::runtime::Program;
 use crate::{OpenCl, transform};
 
@@ -65,11 +65,14 @@ impl Programs {
             ("LIMBS", ExactSum::LIMBS),
             ("RUN", RUN),
             ("WAYS", WAYS),
+            ("TEAM", TEAM),
             ("SCAN_RADIX", SCAN_RADIX),
             ("PAIR_LANES", PAIR_LANES),
         ];
-        let program =
-            device.program(&[&TEXT, SCORES_EXACT, SCORES_SORT, SCORES_WALK, SCORES_LAMBDAS], &defines)?;
+        let program = device.program(
+            &[&TEXT, SCORES_EXACT, SCORES_SORT, SCORES_RADIX, SCORES_WALK, SCORES_LAMBDAS],
+            &defines,
+        )?;
         Ok(self.walks.insert(program).clone())
     }
 }

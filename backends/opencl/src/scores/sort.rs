@@ -15,6 +15,12 @@ pub const RUN: usize = 64;
 /// The runs that each round merges.
 pub const WAYS: usize = 4;
 
+/// The work-groups whose digits are totalled together.
+pub const TEAM: usize = 32;
+
+/// Up to here a GPU merges one segment in fewer launches than a radix sort takes, and launches are all the cost.
+const MOST_MERGED: usize = 65_536;
+
 /// The segments of some rows.
 pub struct Segments {
     /// The start and the end of each row's; empty if there is only one.
@@ -62,6 +68,35 @@ impl<'a> Launcher<'a> {
     /// The same if it is `wanted`, and otherwise an empty one.
     pub fn buffer_if<T: Pod>(&self, wanted: bool) -> Result<Buffer<T>> {
         self.queue.device().buffer(if wanted { self.rows as usize } else { 0 })
+    }
+
+    fn merge_runs(&self, segments: &Segments, entries: &mut Buffer<u64>, passed: &Buffer<u32>) -> Result<()> {
+        let mut spare = self.buffer_if(segments.longest > RUN)?;
+        let shifts = (RUN.ilog2()..).step_by(WAYS.ilog2() as usize);
+        for shift in shifts.take_while(|shift| 1 << shift < segments.longest) {
+            self.launch("merge_runs", (self.rows, shift, &segments.of_rows, &*entries, &spare, passed))?;
+            std::mem::swap(entries, &mut spare);
+        }
+        Ok(())
+    }
+
+    fn sort_by_digits(&self, entries: &mut Buffer<u64>) -> Result<()> {
+        const PASSES: usize = 4;
+        let span = (self.rows as usize).div_ceil(TEAM * TEAM).next_multiple_of(4 * THREADS).max(1);
+        let grid = Grid::linear((self.rows as usize).div_ceil(span), THREADS);
+        let pass_totals = grid.groups[0].div_ceil(TEAM) * THREADS;
+        let counts = self.queue.device().buffer::<u32>(grid.groups[0] * THREADS)?;
+        let (totals, mut spare) = (self.queue.zeros::<u32>(PASSES * pass_totals)?, self.buffer()?);
+        let (mut count, mut place) =
+            (self.program.kernel("count_digits")?, self.program.kernel("place_digits")?);
+        for pass in 0..PASSES {
+            // `Radix` of `radix.cl`.
+            let radix = [self.rows, span as u32, 32 + 8 * pass as u32, (pass * pass_totals) as u32];
+            self.queue.launch(&mut count, grid, (radix, &*entries, &counts, &totals))?;
+            self.queue.launch(&mut place, grid, (radix, &*entries, &counts, &totals, &spare))?;
+            std::mem::swap(entries, &mut spare);
+        }
+        Ok(())
     }
 }
 
@@ -114,17 +149,18 @@ impl DeviceScores {
         let on = Launcher::new(self, program);
         let (rows, of_rows, offsets) = (on.rows, &segments.of_rows, self.offsets(lineup));
         let (keys, passed) = (on.buffer::<u32>()?, on.buffer_if::<u32>(start.is_some())?);
-        let (mut entries, mut spare) = (on.buffer::<u64>()?, on.buffer_if(segments.longest > RUN)?);
-        let (order, labels, weights) = (lineup.order as u32, &self.labels, &self.weights);
-        on.launch("make_keys", (rows, order, offsets, predictions, labels, weights, start, &keys))?;
-        on.launch("sort_runs", (rows, of_rows, &keys, &entries, &passed))?;
-        for shift in
-            (RUN.ilog2()..).step_by(WAYS.ilog2() as usize).take_while(|shift| 1 << shift < segments.longest)
-        {
-            on.launch("merge_runs", (rows, shift, of_rows, &entries, &spare, &passed))?;
-            std::mem::swap(&mut entries, &mut spare);
+        let is_long = segments.longest > MOST_MERGED || !self.queue.device().capabilities().is_gpu;
+        let by_digits = is_long && of_rows.is_empty() && start.is_none();
+        let (order, labels, weights, mut entries) =
+            (lineup.order as u32, &self.labels, &self.weights, on.buffer()?);
+        let whole = by_digits.then_some(&entries);
+        on.launch("make_keys", (rows, order, offsets, predictions, labels, weights, start, &keys, whole))?;
+        if by_digits {
+            on.sort_by_digits(&mut entries)?;
+        } else {
+            on.launch("sort_runs", (rows, of_rows, &keys, &entries, &passed))?;
+            on.merge_runs(segments, &mut entries, &passed)?;
         }
-        drop(spare);
         let sorted =
             Sorted { rows: keys, runs: on.buffer_if(lineup.ties)?, passed: on.buffer_if(start.is_some())? };
         on.launch(
