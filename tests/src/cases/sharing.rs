@@ -42,7 +42,7 @@ fn sixteen_threads_share_a_model_a_data_set_and_a_device(backend: &Arc<dyn Backe
 fn memory_does_not_grow_over_many_fits_and_predictions(backend: &Arc<dyn Backend>) -> Result<()> {
     // Allocators settle in steps. Over 100,000 predictions, a leak of 32 bytes in each would exceed this.
     const SLACK: usize = 3 << 20;
-    // A launch costs a driver for the CPU ten times what it costs a GPU.
+    // Drivers for the CPU would take too long over the full count.
     let fits = if backend.id().starts_with("opencl") { 100 } else { 1000 };
     in_own_process(&[], || {
         let data = job::data()?;
