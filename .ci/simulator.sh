@@ -4,14 +4,23 @@
 . .ci/common.sh
 
 suite=$(conformance)
-log=$build/ci/oclgrind.log
 rm -rf "$programs"
 mkdir -p "$programs"
 unset CLBOOST_SHARED
 export OCLGRIND_DATA_RACES=1 OCLGRIND_LOCAL_MEM_SIZE=65536 OCLGRIND_GLOBAL_MEM_SIZE=1073741824 OCLGRIND_MAX_ERRORS=20
-export CLBOOST_TEST_DEVICES=opencl CLBOOST_TEST_SMALL=1 CLBOOST_DUMP_PROGRAMS=$programs
-# Oclgrind reports on standard error, where the suite says nothing. One test at a time shows whose report it is.
+export CLBOOST_TEST_SMALL=1 CLBOOST_DUMP_PROGRAMS=$programs
+
+simulate() {
+    local log=$build/ci/oclgrind-$1 status=0
+    # Oclgrind reports on standard error, where the suite says nothing. Its compiler also counts there the
+    # loops that it did not unroll.
+    CLBOOST_TEST_DEVICES=$1 on oclgrind "$suite" --test-threads 1 --skip machine:: >"$log.out" 2>"$log.err" || status=$?
+    cat "$log.out"
+    ! grep -Ev '^[0-9]+ warnings? generated\.$' "$log.err" && [ "$status" -eq 0 ]
+}
+
+# It uses one core while it looks for races.
+simulate tuned &
 status=0
-on oclgrind "$suite" --test-threads 1 2>"$log" || status=$?
-cat "$log"
-[ "$status" -eq 0 ] && [ ! -s "$log" ]
+simulate portable || status=$?
+wait $! && [ "$status" -eq 0 ]
