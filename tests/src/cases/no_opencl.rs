@@ -28,7 +28,7 @@ fn a_small_job_loads_no_driver() -> Result<()> {
 }
 
 fn falls_back(variable: &str, value: &OsStr, advice: &str) -> Result<()> {
-    in_own_process(&[(variable, value)], || {
+    in_own_process(&[(variable, value), ("OCL_ICD_FILENAMES", OsStr::new(""))], || {
         assert_eq!(ids(&Device::auto(), LARGE)?, ["cpu"]);
         assert_eq!(devices().len(), 1);
         let message = Device::open("gpu").expect_err("a refusal").to_string();

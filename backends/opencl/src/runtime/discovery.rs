@@ -10,6 +10,7 @@ use opencl3::platform::{Platform, get_platforms};
 use parking_lot::Mutex;
 
 use super::driver::{self, Failure, Outcome, query};
+use super::quirks::keeping_driver_list;
 use super::{Capabilities, OpenCl};
 
 /// What kind of hardware a device is, best first.
@@ -119,7 +120,10 @@ static FOUND: OnceLock<Result<Vec<Description>, String>> = OnceLock::new();
 pub fn discover() -> Result<&'static [Description]> {
     const OPERATION: &str = "find a device";
     driver::alive().map_err(|failure| failure.on("opencl", OPERATION))?;
-    FOUND.get_or_init(search).as_deref().map_err(|cause| Error::device("opencl", OPERATION, cause))
+    FOUND
+        .get_or_init(|| keeping_driver_list(search))
+        .as_deref()
+        .map_err(|cause| Error::device("opencl", OPERATION, cause))
 }
 
 /// Whether the best GPU is open already. It loads no driver.

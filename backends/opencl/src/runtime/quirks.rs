@@ -46,3 +46,30 @@ fn nvidia_local_memory(description: &Description) -> Option<usize> {
     };
     Some(kilobytes << 10)
 }
+
+/// Runs `load`, the first call to the loader, and undoes what that does to the environment. Some builds of
+/// Khronos's loader split `OCL_ICD_FILENAMES` in place, which hides all drivers but the first from every
+/// process that is started afterwards.
+#[cfg(unix)]
+pub(super) fn keeping_driver_list<T>(load: impl FnOnce() -> T) -> T {
+    let find = || {
+        // SAFETY: the name is terminated.
+        unsafe { libc::getenv(c"OCL_ICD_FILENAMES".as_ptr()) }
+    };
+    let (place, whole) = (find(), std::env::var_os("OCL_ICD_FILENAMES"));
+    let loaded = load();
+    if let Some(whole) = whole
+        && find() == place
+        && std::env::var_os("OCL_ICD_FILENAMES").is_some_and(|now| now != whole)
+    {
+        // SAFETY: these are the bytes that were there, put back where the loader has just written.
+        unsafe { place.copy_from(whole.as_encoded_bytes().as_ptr().cast(), whole.len()) };
+    }
+    loaded
+}
+
+/// On Windows the loader gets a copy of the variable.
+#[cfg(not(unix))]
+pub(super) fn keeping_driver_list<T>(load: impl FnOnce() -> T) -> T {
+    load()
+}
