@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use clboost::forest::Maker;
@@ -28,6 +29,7 @@ pub struct Data {
     info: Arc<Info>,
     /// The rows with the info.
     described: Arc<OnceLock<Dataset<'static>>>,
+    evaluated: Arc<AtomicBool>,
 }
 
 /// Feature values. Their data set, and with it their bins, is shared by every `Data` made from them.
@@ -77,7 +79,8 @@ impl Info {
 
 impl From<Rows> for Data {
     fn from(rows: Rows) -> Self {
-        Self { rows: Arc::new(rows), info: Arc::default(), described: Arc::default() }
+        let (info, described, evaluated) = Default::default();
+        Self { rows: Arc::new(rows), info, described, evaluated }
     }
 }
 
@@ -119,6 +122,11 @@ impl Data {
     /// Whether reading the rows runs Python code.
     pub fn is_iterated(&self) -> bool {
         self.rows.dataset.get().is_some_and(|data| data.matrix().is_none())
+    }
+
+    /// Whether this has been asked before.
+    pub fn was_evaluated(&self) -> bool {
+        self.evaluated.swap(true, Ordering::Relaxed)
     }
 
     pub fn is(&self, other: &Self) -> bool {
@@ -190,7 +198,8 @@ impl Data {
         let qid = info.remove("qid").map(|ids| array::shared(&ids)).transpose()?;
         let floats = info.into_iter().map(|(name, values)| Ok((name, array::shared(&values)?)));
         let info = Arc::new(Info { floats: floats.collect::<PyResult<_>>()?, group, qid });
-        let data = Self { rows: self.rows.clone(), info, described: Arc::default() };
+        let data =
+            Self { rows: self.rows.clone(), info, described: Arc::default(), evaluated: Arc::default() };
         if check {
             py.detach(|| data.dataset().map(drop))?;
         }

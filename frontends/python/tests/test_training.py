@@ -137,6 +137,17 @@ def test_update_and_boost_equal_train(data, booster):
     assert stepped.save_raw() == booster.save_raw()
 
 
+def test_a_loop_of_ones_own_gets_the_scores_of_train(halves):
+    params = {"eval_metric": ["mae", "rmse"], "rate_drop": 0.3}
+    xgb.train(params, halves[0][0], 4, evals=halves, evals_result=(log := {}), verbose_eval=False)
+    booster = xgb.Booster(params)
+    for number in range(4):
+        booster.update(halves[0][0], number)
+        for data, name in halves[:: (-1) ** number]:
+            expected = "".join(f"\tx-{metric}:{scores[number]}" for metric, scores in log[name].items())
+            assert booster.eval(data, "x") == f"[0]{expected}"
+
+
 def test_refit_keeps_the_splits_and_moves_the_leaves(rows, data, booster):
     shifted = xgb.DMatrix(rows[0], rows[1] + 3)
     refitted = booster.refit(shifted, decay_rate=0)

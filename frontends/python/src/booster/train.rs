@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use clboost::{Error, Evaluation, Result, Setup, Trainer};
+use clboost::{Error, Evaluation, Params, Result, Setup, Trainer};
 use pyo3::prelude::*;
 
 use super::{Booster, Stage, State};
@@ -30,13 +30,44 @@ impl Session {
         self.watched.len() == sets.len() && self.watched.iter().zip(sets).all(same)
     }
 
+    fn follow(&mut self, params: &Params) -> Result<()> {
+        if self.trainer.params() == params { Ok(()) } else { self.trainer.set_params(params) }
+    }
+
+    fn position(&self, data: &Data) -> Option<usize> {
+        self.watched.iter().position(|(watched, _)| watched.is(data))
+    }
+
+    /// The scores from the margins on the devices, if they are there for all of `sets`.
+    ///
+    /// A set is watched from the second time that it is asked for, so one that is used once costs no memory.
+    fn evaluate(&mut self, sets: &Sets, params: &Params) -> Result<Option<Vec<Score>>> {
+        self.follow(params)?;
+        for (set, name) in sets {
+            if self.position(set).is_none() && set.was_evaluated() {
+                let watch = || self.trainer.watch(name, &set.for_model(self.trainer.model())?);
+                loan::checking(set.loan(), watch)?;
+                self.watched.push((set.clone(), name.clone()));
+            }
+        }
+        let positions: Option<Vec<_>> = sets.iter().map(|(set, _)| self.position(set)).collect();
+        let Some(positions) = positions else { return Ok(None) };
+        let all = self.trainer.evaluate()?;
+        let metrics = all.len() / self.watched.len().max(1);
+        let named = sets.iter().zip(positions).flat_map(|((_, name), position)| {
+            all[position * metrics..][..metrics]
+                .iter()
+                .map(|one| (name.clone(), one.metric.clone(), one.value))
+        });
+        Ok(Some(named.collect()))
+    }
+
     /// The margins of these rows, if the trainer holds them. `for_round` leaves out what DART drops.
     pub fn margins(&mut self, data: &Data, for_round: bool) -> Option<Result<Vec<f32>>> {
         if self.training.is(data) {
             return Some(if for_round { self.trainer.round_margins() } else { self.trainer.margins() });
         }
-        let position = self.watched.iter().position(|(watched, _)| watched.is(data))?;
-        Some(self.trainer.watched_margins(position))
+        Some(self.trainer.watched_margins(self.position(data)?))
     }
 }
 
@@ -69,9 +100,7 @@ impl State {
         }
         self.ready = Default::default();
         let Stage::Training(session) = &mut self.stage else { unreachable!("a session was just ensured") };
-        if *session.trainer.params() != self.config.params {
-            session.trainer.set_params(&self.config.params)?;
-        }
+        session.follow(&self.config.params)?;
         Ok(&mut session.trainer)
     }
 
@@ -99,10 +128,11 @@ impl State {
     }
 
     fn evaluate(&mut self, sets: &Sets) -> Result<Vec<Score>> {
-        if let Stage::Training(session) = &self.stage
-            && session.watches(sets)
+        if let Stage::Training(session) = &mut self.stage
+            && let Some(scores) = session.evaluate(sets, &self.config.params)?
         {
-            return Ok(scores(&self.trainer(&session.training.clone(), None, None)?.evaluate()?));
+            self.ready = Default::default();
+            return Ok(scores);
         }
         let (params, mut model, mut all) = (&self.config.params, self.model()?.clone(), Vec::new());
         if params.disable_default_eval_metric && params.eval_metric.is_empty() {
