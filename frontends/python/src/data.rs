@@ -19,6 +19,7 @@ use pyo3::types::PyCapsule;
 use crate::error::Outcome;
 use crate::frame::{Frame, NumpyColumn};
 use crate::loan::Loan;
+use crate::peers::PythonPeers;
 use crate::{array, batches};
 
 /// Rows and what is known of them. It never changes, so that a trainer can tell whether it holds the same.
@@ -41,6 +42,8 @@ struct Rows {
     loan: Option<Arc<Loan>>,
     /// The frame as the last model read it, and whether that was in double precision.
     for_model: Mutex<Option<(bool, Dataset<'static>)>>,
+    /// The processes that hold the rest of the rows.
+    peers: Mutex<Option<Arc<dyn Peers>>>,
 }
 
 /// What the user has said about the rows.
@@ -117,6 +120,10 @@ impl Data {
 
     pub fn loan(&self) -> Option<&Loan> {
         self.rows.loan.as_deref()
+    }
+
+    pub fn peers(&self) -> Option<Arc<dyn Peers>> {
+        self.rows.peers.lock().clone()
     }
 
     /// Whether reading the rows runs Python code.
@@ -218,6 +225,12 @@ impl Data {
         let (frame, dataset) = (frame.transpose()?, plain.clone().with_schema(schema)?.into());
         let rows = Rows { dataset, frame, loan: self.rows.loan.clone(), ..Rows::default() };
         Ok(Self { info: self.info.clone(), ..rows.into() })
+    }
+
+    fn set_peers(&self, peers: Bound<'_, PyAny>) -> PyResult<()> {
+        let peers = Arc::new(PythonPeers::new(peers)?);
+        self.rows.peers.lock().replace(peers);
+        Ok(())
     }
 
     fn names(&self) -> Option<Vec<&str>> {

@@ -10,6 +10,7 @@ mod error;
 mod frame;
 mod interrupt;
 mod loan;
+mod peers;
 mod stopping;
 
 use pyo3::prelude::*;
@@ -36,6 +37,8 @@ fn devices(py: Python<'_>) -> PyResult<Vec<Bound<'_, PyDict>>> {
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(devices, module)?)?;
+    module.add_function(wrap_pyfunction!(peers::pack, module)?)?;
+    module.add_function(wrap_pyfunction!(peers::add_packed, module)?)?;
     module.add_class::<booster::Booster>()?;
     module.add_class::<data::Data>()?;
     module.add_class::<stopping::Stopping>()

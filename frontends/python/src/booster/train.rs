@@ -108,6 +108,7 @@ impl State {
         if let Stage::Training(session) = &self.stage {
             self.rest(session.trainer.model().clone());
         }
+        let peers = data.peers();
         let mut data = data.dataset()?.clone();
         let labels = data.targets().labels_per_row();
         let targets = self.config.targets.unwrap_or(labels.max(1));
@@ -116,7 +117,7 @@ impl State {
             data = data.clone().with_labels(vec![0.0; data.rows() * targets])?;
         }
         self.config.check_targets(&data)?;
-        let setup = Setup { model: self.model().ok(), rounds, ..Setup::default() };
+        let setup = Setup { model: self.model().ok(), rounds, peers };
         let mut trainer = Trainer::start(&self.config.params, &data, &self.device, setup)?;
         for (set, name) in sets {
             trainer.watch(name, &set.for_model(trainer.model())?)?;
