@@ -30,6 +30,9 @@ pub use task::Task;
 
 mod view;
 
+/// A plan, after the rounds and the purpose that it was made for.
+type Planned = (Range<usize>, Purpose, Arc<Plan>);
+
 /// A model that is ready to explain its margins. Several threads may use it at once.
 ///
 /// For each row and output, an explanation has a value for each column and then the bias. They add up to
@@ -38,7 +41,7 @@ mod view;
 pub struct Explainer {
     model: Model,
     device: Arc<dyn Placement>,
-    latest: Mutex<Option<(Range<usize>, Purpose, Arc<Plan>)>>,
+    latest: Mutex<Option<Planned>>,
 }
 
 impl Model {

@@ -100,3 +100,21 @@ fn a_file_past_the_limit_is_refused_unread() {
     file.as_file().set_len(MAX_MODEL_BYTES + 1).unwrap();
     assert!(matches!(Model::load(file.path()), Err(Error::Limit(_))));
 }
+
+#[test]
+fn a_file_large_enough_for_threads_loads_whole_wherever_its_trees_begin() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, large) =
+        (folder.path().join("model"), |text| open(text).slice((0..4000).map(|at| at % 2)).unwrap());
+    large(DART_JSON).save(&path).unwrap();
+    assert!(Model::load(&path).unwrap() == large(DART_JSON));
+
+    // Threads search the text a mebibyte each, so the start of a tree is moved across that border.
+    let model = large(CATEGORIES);
+    let text = String::from_utf8(model.to_bytes(Format::Lightgbm).unwrap().bytes).unwrap();
+    let gap = (1 << 20) - text[..1 << 20].rfind("\nTree=").unwrap();
+    for before in [0, 1, 5, 6] {
+        fs::write(&path, text.replacen('\n', &"\n".repeat(1 + gap - before), 1)).unwrap();
+        assert!(Model::load(&path).unwrap() == model, "{before}");
+    }
+}

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
-use super::members::{checked, in_tree, read_each};
+use super::members::{PARALLEL_BYTES, checked, in_tree, read_each};
 use super::{Parsed, excerpt};
 use crate::forest::{Maker, Member, Model, check};
 use crate::{Error, Result};
@@ -18,6 +18,7 @@ use block::{Block, line};
 mod columns;
 mod tree;
 
+const TREE: &[u8] = b"\nTree=";
 const EXTRAS: &str = "clboost:";
 const END_OF_PARAMETERS: &str = "\nend of parameters";
 const PANDAS: &str = "pandas_categorical:";
@@ -36,7 +37,7 @@ struct Extras {
 /// The parts of a file.
 struct Sections<'a> {
     header: Block<'a>,
-    trees: Vec<&'a str>,
+    trees: Vec<&'a [u8]>,
     /// The settings of training, with their first and last lines.
     parameters: &'a str,
     pandas: Option<&'a str>,
@@ -44,15 +45,24 @@ struct Sections<'a> {
 }
 
 impl<'a> Sections<'a> {
-    fn split(bytes: &'a [u8]) -> Parsed<Self> {
-        let text = str::from_utf8(bytes).map_err(|cause| format!("the model is not UTF-8: {cause}"))?;
+    fn split(bytes: &'a [u8]) -> Result<Self> {
         // The oldest files go straight on to their importances.
-        let end = ["\nend of trees", "\nfeature importances:"]
-            .iter()
-            .find_map(|mark| memmem::find(bytes, mark.as_bytes()));
-        let end = end.ok_or("the model is cut short: `end of trees` is missing")?;
-        let starts: Vec<usize> = memmem::find_iter(&bytes[..end], b"\nTree=").chain([end]).collect();
-        let header = Block::new(&text[..starts[0]]);
+        let marks = ["\nend of trees", "\nfeature importances:"];
+        let end = marks.iter().find_map(|mark| memmem::rfind(bytes, mark.as_bytes()));
+        let end =
+            end.ok_or_else(|| Error::Model("the model is cut short: `end of trees` is missing".into()))?;
+        let found: Vec<Vec<usize>> = read_each(end.div_ceil(PARALLEL_BYTES), end, |part| {
+            let start = part * PARALLEL_BYTES;
+            let part = &bytes[start..end.min(start + PARALLEL_BYTES + TREE.len() - 1)];
+            Ok(memmem::find_iter(part, TREE).map(|at| start + at).collect())
+        })?;
+        let starts = [found.concat(), vec![end]].concat();
+        let trees = starts.windows(2).map(|ends| &bytes[ends[0]..ends[1]]).collect();
+        Self::around(&bytes[..starts[0]], trees, &bytes[end..]).map_err(Error::Model)
+    }
+
+    fn around(header: &'a [u8], trees: Vec<&'a [u8]>, trailer: &'a [u8]) -> Parsed<Self> {
+        let (header, trailer) = (Block::new(utf8(header)?), utf8(trailer)?);
         let version = header.find("version").unwrap_or("v2");
         if !["v2", "v3", "v4"].contains(&version) {
             return Err(format!(
@@ -61,7 +71,6 @@ impl<'a> Sections<'a> {
             ));
         }
 
-        let trailer = &text[end..];
         let after = |mark: &str| trailer.lines().find_map(|line| line.strip_prefix(mark));
         let before_pandas = trailer.split(&format!("\n{PANDAS}")).next().unwrap_or(trailer);
         let parameters = before_pandas.find("\nparameters:").map_or("", |at| before_pandas[at..].trim());
@@ -71,7 +80,7 @@ impl<'a> Sections<'a> {
         let extras = after(EXTRAS).map(serde_json::from_str).transpose();
         Ok(Self {
             header,
-            trees: starts.windows(2).map(|ends| &text[ends[0]..ends[1]]).collect(),
+            trees,
             parameters,
             pandas: after(PANDAS),
             extras: extras
@@ -97,8 +106,12 @@ impl<'a> Sections<'a> {
     }
 }
 
+fn utf8(bytes: &[u8]) -> Parsed<&str> {
+    str::from_utf8(bytes).map_err(|cause| format!("the text is not UTF-8: {cause}"))
+}
+
 pub(super) fn read(bytes: &[u8]) -> Result<Model> {
-    let sections = Sections::split(bytes).map_err(Error::Model)?;
+    let sections = Sections::split(bytes)?;
     let (columns, outputs) = sections.sizes().map_err(Error::Model)?;
     check::sizes(columns, outputs)?;
     let maker = Maker::Lightgbm {
@@ -109,7 +122,7 @@ pub(super) fn read(bytes: &[u8]) -> Result<Model> {
     let mut model = Model::new(maker, schema, outputs, 1)?;
     let members: Vec<Member>;
     (members, notes.tree_lines) = read_each(sections.trees.len(), bytes.len(), |index| {
-        let block = Block::new(sections.trees[index]);
+        let block = Block::new(utf8(sections.trees[index]).map_err(in_tree(index))?);
         let tree = Arc::new(tree::read(&block).map_err(in_tree(index))?);
         let member = checked(&model, index, Member { tree, output: (index % outputs) as u32, weight: 1.0 })?;
         Ok((member, tree::unused_lines(&block)))
