@@ -89,7 +89,7 @@ def test_other_peoples_models_give_their_makers_answers(expected):
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux caps all of a process's data")
 def test_a_file_four_times_the_memory_cap_trains_and_predicts_the_same_under_it(tmp_path):
     cap = 250 << 20
-    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(20_000, 100))).add_prefix("x")
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(20_000, 29)).astype("f4")).add_prefix("x")
     header, body = rows.to_csv(index=False).encode().split(b"\n", 1)
     with open(tmp_path / "rows.csv", "wb") as file:
         file.writelines([header, b"\n", *[body] * (4 * cap // len(body) + 1)])
