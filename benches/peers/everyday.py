@@ -60,14 +60,19 @@ def _paged(module: str, table: Table) -> Outcome:
                 input_data(data=place(table.x[rows]), label=place(table.y[rows]))
             return start is not None
 
-    batches, params = Batches(cache_prefix="cache", on_host=True), table.params | {"device": "cuda"}
+    # XGBoost would otherwise join the batches into one page, and keep that on the device.
+    batches, params = (
+        Batches("cache", on_host=True, min_cache_page_bytes=0),
+        table.params | {"device": "cuda"},
+    )
     batches.reset()
     if module == "xgboost":
+        library.set_config(use_cuda_async_pool=True)
         matrix = library.ExtMemQuantileDMatrix(batches, cache_host_ratio=0.75)
     else:
         # The budget also holds the rows' state, the histograms and the pages in flight.
         matrix = library.ExtMemQuantileDMatrix(batches)
-        params["device_memory"] = int(table.x.size * 0.43)
+        params["device_memory"] = int(table.x.size * 0.5)
     booster = library.Booster(params, [matrix])
     booster.update(matrix, 0)
     time, _ = seconds(lambda: [booster.update(matrix, at + 1) for at in range(rounds)], most=1)

@@ -27,7 +27,7 @@ def race(arena: Arena) -> None:
     table = Table.of(base)
     with tempfile.TemporaryDirectory() as cache:
         event = "A new process: one round with an empty program cache, and with a full one"
-        first = partial(_fit, event, table, "gpu", 1, False, CLBOOST_CACHE_DIR=cache, CUDA_CACHE_DISABLE="1")
+        first = partial(_fit, event, table, "gpu", 1, False, CLBOOST_CACHE_DIR=cache, CUDA_CACHE_PATH=cache)
         arena.race("200,000 rows", {"empty cache": first, OURS: first})
 
     for rows in (2_000, 20_000, 200_000, 2_000_000):

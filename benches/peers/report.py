@@ -73,6 +73,8 @@ def _chart(events: dict[str, list[Row]], path: Path) -> None:
     from matplotlib.figure import Figure
 
     charted = {event: rows for event, rows in events.items() if event.startswith(CHARTED)}
+    if not charted:
+        return
     figure = Figure(figsize=(9, 1 + 0.5 * len(charted)), layout="constrained")
     axes = figure.subplots()
     tables = list(dict.fromkeys(row.table for rows in charted.values() for row in rows))

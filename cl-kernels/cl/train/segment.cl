@@ -9,6 +9,7 @@ typedef struct {
     uint first_output;
     uint listed_roots;  // 1 if idle rows are left out, and 0 if a root is simply rows 0, 1, 2…
     uint whole_rows;    // one work-group builds, and clears, the child of a node with fewer rows than this
+    uint clears;        // 0 to add to what the slots hold
 } Growth;
 
 inline uint2 parent_segment(Task task, Growth growth, global const uint2 *segments) {
@@ -44,7 +45,7 @@ inline void clear_slots(global uint *board, Map map, Growth growth, global const
         const Task task = ON_BOARD(const Task, map.tasks)[first_task + job / parts];
         for (uint side = 0; side < 2; side++) {
             const Child child = side ? task.children[1] : task.children[0];
-            if (child.origin != BUILT || is_built_whole(task, growth, segments)) continue;
+            if (!growth.clears || child.origin != BUILT || is_built_whole(task, growth, segments)) continue;
             global long2 *slot = histogram_of(pool, map, child.slot, 0);
             const ulong step = (ulong)parts * get_local_size(0);
             for (ulong cell = job % parts * get_local_size(0) + get_local_id(0); cell < cells; cell += step) {

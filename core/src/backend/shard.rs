@@ -37,6 +37,9 @@ pub struct Room {
     pub copies: usize,
 }
 
+/// A shard's histograms, on their way to another.
+pub type Slots = Box<dyn std::any::Any + Send>;
+
 /// Where [`Shard::add_trees`] starts each row's walk.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Start {
@@ -73,6 +76,14 @@ pub trait Shard: Send {
 
     /// Replaces what [`read_built`](Self::read_built) returns.
     fn write_built(&mut self, step: &Step, histograms: &[Sums]) -> Result<()>;
+
+    /// Gives up the slots, if reading them would be slow, for another shard of the backend to take over.
+    fn hand_over(&mut self) -> Result<Option<Slots>> {
+        Ok(None)
+    }
+
+    /// Takes over slots before planting. The next [`build`](Self::build) adds to what they hold.
+    fn take_over(&mut self, _slots: Slots) {}
 
     /// Completes the derived children's histograms, and finds each wanted child's best split.
     fn search(&mut self, step: &Step) -> Result<Found>;

@@ -40,13 +40,14 @@ pub struct Plan {
 }
 
 impl Plan {
-    /// The plan that only records the new segments: no slot is cleared, and there are no passes.
+    /// The plan that adds to what the slots hold.
+    pub fn without_clearing(self) -> Self {
+        Self { growth: Growth { whole_rows: 0, clears: 0, ..self.growth }, ..self }
+    }
+
+    /// The plan that only records the new segments.
     pub fn without_histograms(self) -> Self {
-        Self {
-            growth: Growth { whole_rows: u32::MAX, ..self.growth },
-            ranges: 1,
-            tuning: Tuning { limbs: 0, ..self.tuning },
-        }
+        Self { ranges: 1, tuning: Tuning { limbs: 0, ..self.tuning }, ..self.without_clearing() }
     }
 }
 
@@ -93,6 +94,7 @@ impl Histogram {
 
         let growth = Growth {
             page: rows.page_shape(),
+            clears: 1,
             first_output: grove.first_output as u32,
             listed_roots: (grove.sampled || grove.planes() > grove.width).into(),
             whole_rows: if self.all_local && range > 2 * NODE_CHARGE { (range / 2) as u32 } else { 0 },

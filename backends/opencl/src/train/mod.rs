@@ -6,7 +6,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use clboost_core::backend::{Backend, Bins, Room, Scores, Shard, Start, Training};
+use clboost_core::backend::{Backend, Bins, Room, Scores, Shard, Slots, Start, Training};
 use clboost_core::data::Page;
 use clboost_core::train::grow::{BinForest, Found, Grove, Levels, Origin, Step, Sums};
 use clboost_core::{Error, Result};
@@ -44,6 +44,8 @@ impl Training for OpenCl {
             map: bytemuck::Zeroable::zeroed(),
             steps_start: 0,
             shop: None,
+            inherited: None,
+            adds: false,
             rows,
         }))
     }
@@ -73,6 +75,10 @@ struct DeviceShard {
     /// Where the grove's part of the board ends.
     steps_start: usize,
     shop: Option<Workshop>,
+    /// Slots that were taken over, until the next grove is planted.
+    inherited: Option<Buffer<Sums>>,
+    /// Whether the next step adds to what the slots hold.
+    adds: bool,
     rows: Rows,
 }
 
@@ -133,7 +139,7 @@ impl Shard for DeviceShard {
     }
 
     fn plant(&mut self, grove: &Arc<Grove>) -> Result<Vec<Sums>> {
-        let shop = Workshop::for_grove(self.shop.take(), &mut self.rows, grove)?;
+        let shop = Workshop::for_grove(self.shop.take(), self.inherited.take(), &mut self.rows, grove)?;
         let (shop, rows) = (self.shop.insert(shop), &self.rows);
         let mut draft = Draft::default();
         self.map = Map::of_grove(&mut draft, grove, &rows.page.cuts);
@@ -150,13 +156,28 @@ impl Shard for DeviceShard {
 
     fn build(&mut self, step: &Step) -> Result<()> {
         let batches = self.post(step)?;
+        let (are_roots, adds) = (batches.is_empty(), std::mem::take(&mut self.adds));
         // Roots have no partition to clear their slots.
-        let (uncleared, share) =
-            if batches.is_empty() { (self.built(step), 1.0) } else { (Vec::new(), BUILT_SHARE) };
+        let uncleared = if are_roots && !adds { self.built(step) } else { Vec::new() };
         let (shop, rows) = (planted(&mut self.shop, &self.rows)?, &self.rows);
         uncleared.into_iter().try_for_each(|cells| rows.queue().zero(&shop.pool, cells))?;
-        let plan = shop.histogram.plan(rows, &shop.grove, step.tasks.len(), share);
-        shop.build(rows, &self.board, self.map, plan, batches)
+        let plan = shop.histogram.plan(
+            rows,
+            &shop.grove,
+            step.tasks.len(),
+            if are_roots { 1.0 } else { BUILT_SHARE },
+        );
+        shop.build(rows, &self.board, self.map, if adds { plan.without_clearing() } else { plan }, batches)
+    }
+
+    fn hand_over(&mut self) -> Result<Option<Slots>> {
+        self.rows.queue().finish()?;
+        Ok(self.shop.take().map(|shop| Box::new(shop.pool) as Slots))
+    }
+
+    fn take_over(&mut self, slots: Slots) {
+        self.inherited = slots.downcast().ok().map(|pool| *pool);
+        self.adds = true;
     }
 
     fn route(&mut self, step: &Step) -> Result<()> {
@@ -194,7 +215,7 @@ impl Shard for DeviceShard {
     }
 
     fn grow_levels(&mut self, grove: &Arc<Grove>, levels: &Levels) -> Result<Option<(Vec<Sums>, Found)>> {
-        let shop = Workshop::for_grove(self.shop.take(), &mut self.rows, grove)?;
+        let shop = Workshop::for_grove(self.shop.take(), self.inherited.take(), &mut self.rows, grove)?;
         levels::grow(&mut self.rows, self.shop.insert(shop), &mut self.board, levels).map(Some)
     }
 }

@@ -17,6 +17,7 @@ pub struct Growth {
     pub first_output: u32,
     pub listed_roots: u32,
     pub whole_rows: u32,
+    pub clears: u32,
 }
 
 /// `Batch` of partition.cl, and the trees that it touches.

@@ -20,22 +20,29 @@ pub struct Workshop {
     pub pool: Buffer<Sums>,
     pub partition: Partition,
     pub histogram: Histogram,
-    search: Search,
+    /// Made by the first search, which most shards never run.
+    search: Option<Search>,
 }
 
 impl Workshop {
-    /// The workshop for a grove: the former one if that will do.
-    pub fn for_grove(former: Option<Self>, rows: &mut Rows, grove: &Arc<Grove>) -> Result<Self> {
+    /// The workshop for a grove: the former one if that will do, and otherwise with `pool` if given.
+    pub fn for_grove(
+        former: Option<Self>,
+        pool: Option<Buffer<Sums>>,
+        rows: &mut Rows,
+        grove: &Arc<Grove>,
+    ) -> Result<Self> {
         if let Some(former) = former.filter(|former| former.suits(grove)) {
             return Ok(Self { grove: grove.clone(), ..former });
         }
         rows.prepare(grove.max_nodes, &grove.directions)?;
+        let cells = grove.slots * grove.planes() * rows.page.cuts.total_bins();
         let shop = Self {
             grove: grove.clone(),
-            pool: rows.queue().device().buffer(grove.slots * grove.planes() * rows.page.cuts.total_bins())?,
+            pool: pool.map_or_else(|| rows.queue().device().buffer(cells), Ok)?,
             partition: Partition::new(rows, grove)?,
             histogram: Histogram::new(rows)?,
-            search: Search::new(rows, grove)?,
+            search: None,
         };
         // With other shards this may be a page that is here for one step.
         if grove.alone {
@@ -80,6 +87,7 @@ impl Workshop {
         map: Map,
         next: Option<NextLevel>,
     ) -> Result<()> {
-        self.search.run(rows, &self.grove, (board, map, &self.pool), next)
+        let search = self.search.take().map_or_else(|| Search::new(rows, &self.grove), Ok)?;
+        self.search.insert(search).run(rows, &self.grove, (board, map, &self.pool), next)
     }
 }

@@ -11,8 +11,8 @@ use crate::{Error, Result};
 /// The pages that are on a device at once, so that one travels while another is worked on.
 pub const PAGES_IN_FLIGHT: usize = 2;
 
-/// Pages in flight take no more than this share of a device, unless they would be shorter than the least.
-const PAGE_SHARE: usize = 16;
+/// A page takes one part in this many of a device, unless it would then be shorter than the least.
+const PAGE_SHARE: usize = 10;
 const LEAST_PAGE_ROWS: usize = 256;
 const MOST_PAGE_BYTES: usize = 256 << 20;
 

@@ -77,13 +77,29 @@ impl Pages {
         ))
     }
 
-    fn histograms(&self, index: usize, growth: &Growth, step: &Step) -> Result<Vec<Sums>> {
-        let (mut shard, part) = self.visit(self.shelf.get(index)?, self.device.as_ref())?;
-        shard.scores().set_gradients(&growth.gradients[part])?;
-        shard.plant(&growth.grove)?;
-        growth.steps.iter().try_for_each(|earlier| shard.route(earlier))?;
-        shard.build(step)?;
-        shard.read_built(step)
+    /// The sum of some pages' histograms. It stays on the device until the last page, if the device can.
+    fn histograms(
+        &self,
+        pages: impl Iterator<Item = usize>,
+        growth: &Growth,
+        step: &Step,
+    ) -> Result<Vec<Sums>> {
+        let (mut pages, mut slots, mut sums) = (pages.peekable(), None, Vec::new());
+        while let Some(index) = pages.next() {
+            let (mut shard, part) = self.visit(self.shelf.get(index)?, self.device.as_ref())?;
+            shard.scores().set_gradients(&growth.gradients[part])?;
+            slots.take().into_iter().for_each(|slots| shard.take_over(slots));
+            shard.plant(&growth.grove)?;
+            growth.steps.iter().try_for_each(|earlier| shard.route(earlier))?;
+            shard.build(step)?;
+            if pages.peek().is_some() {
+                slots = shard.hand_over()?;
+            }
+            if slots.is_none() {
+                sums = added(sums, shard.read_built(step)?);
+            }
+        }
+        Ok(sums)
     }
 }
 
@@ -143,10 +159,9 @@ impl Shard for Streamed {
     fn build(&mut self, step: &Step) -> Result<()> {
         let (pages, growth) = self.growth()?;
         let turns = (0..PAGES_IN_FLIGHT.min(pages.shelf.len())).collect();
-        growth.built = Team::new(turns, Arc::new(Alone)).sum(|&mut first| {
-            let mut own = (first..pages.shelf.len()).step_by(PAGES_IN_FLIGHT);
-            own.try_fold(Vec::new(), |sums, index| Ok(added(sums, pages.histograms(index, growth, step)?)))
-        })?;
+        let own = |first: usize| (first..pages.shelf.len()).step_by(PAGES_IN_FLIGHT);
+        growth.built =
+            Team::new(turns, Arc::new(Alone)).sum(|&mut first| pages.histograms(own(first), growth, step))?;
         self.route(step)
     }
 
