@@ -36,17 +36,43 @@ inline uint sum_before(local uint *scratch, uint value, uint active) {
     return through - value;
 }
 
-inline void build_run(Source source, Run run, bool direct, local uint *counters) {
-    if (direct) add_directly(source, run);
-    for (run.limb = 0; run.limb < (direct ? 0 : run.limbs); run.limb++) {
-        for (uint i = get_local_id(0); i < (HESSIANS + LOCAL_BINS) / 4; i += THREADS)
-            ((local uint4 *)counters)[i] = BIAS;
-        barrier(CLK_LOCAL_MEM_FENCE);
-        count_rows(source, run, counters);
-        barrier(CLK_LOCAL_MEM_FENCE);
-        flush(source, run, counters);
-        barrier(CLK_LOCAL_MEM_FENCE);
+// The place of a work-group among the step's entries. Its range of the cost is `low..high`.
+typedef struct {
+    uint entry, start, low, high;
+} Cursor;
+
+// A work-group's part of one child: `first..end` of the list of its tree.
+typedef struct {
+    uint tree, slot, first, end;
+    bool found, listed, whole, direct;
+} Part;
+
+// Moves on to the next child that has rows in the range.
+inline Part next_part(Cursor *cursor, global uint *board, Map map, Growth growth, Tuning tuning,
+                      global const uint2 *segments, global const uint *counts) {
+    const uint low = cursor->low, high = cursor->high;
+    Part part = {0};
+    for (; !part.found && cursor->start < high; cursor->entry++) {
+        const Task task = ON_BOARD(const Task, map.tasks)[cursor->entry / 2];
+        const Child child = cursor->entry % 2 ? task.children[1] : task.children[0];
+        if (child.origin != BUILT) continue;
+        const uint2 segment = child_segment(board, map, growth, segments, counts, task, cursor->entry % 2);
+        const uint length = segment.y - segment.x, begins = cursor->start;
+        const uint ends = cursor->start = begins + cost_of(segment, tuning);
+
+        // Rounding cannot lose a row, since both ranges at a boundary work it out alike.
+        const bool whole = is_built_whole(task, growth, segments);
+        const float rows_per_cost = native_divide((float)length, (float)(ends - begins));
+        const uint first = whole ? 0 : min((uint)(sub_sat(low, begins) * rows_per_cost), length);
+        const uint end = whole || high >= ends ? length : min((uint)((high - begins) * rows_per_cost), length);
+        part.found = whole ? begins >= low : first < end && ends > low;
+        part.tree = task.tree, part.slot = child.slot;
+        part.first = segment.x + first, part.end = segment.x + end;
+        part.listed = task.parent != NONE || growth.listed_roots;
+        part.whole = whole;
+        part.direct = end - first <= tuning.direct_rows && length <= tuning.direct_node_rows;
     }
+    return part;
 }
 
 kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void histogram(
@@ -82,42 +108,35 @@ kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void histogram(
     barrier(CLK_LOCAL_MEM_FENCE);
     if (before <= low && low - before < cost) vstore2((uint2)(own, before), 0, counters);
     barrier(CLK_LOCAL_MEM_FENCE);
-    uint entry = low < high ? 2 * counters[0] : 0, start = low < high ? counters[1] : high;
+    Cursor cursor = {low < high ? 2 * counters[0] : 0, low < high ? counters[1] : high, low, high};
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    for (; start < high; entry++) {
-        const Task task = tasks[entry / 2];
-        const Child child = entry % 2 ? task.children[1] : task.children[0];
-        if (child.origin != BUILT) continue;
-        const uint2 segment = child_segment(board, map, growth, segments, counts, task, entry % 2);
-        const uint length = segment.y - segment.x, begins = start;
-        start += cost_of(segment, tuning);
+    // One pass of one part at a time. PoCL 5 cannot compile barriers in branches or in nested loops here.
+    Part part = next_part(&cursor, board, map, growth, tuning, segments, counts);
+    uint limb = 0;
+    while (part.found) {
+        const bool direct = part.direct || source.strip.kind == DIRECT, counts_rows = plane == map.width;
+        Run run;
+        run.list = part.listed ? lists + (ulong)part.tree * rows : 0;
+        run.first = part.first, run.end = part.end;
+        const uint output = growth.first_output + part.tree * map.width + plane;
+        run.pairs = counts_rows ? 0 : gradients + (ulong)output * rows;
+        run.factors = counts_rows ? (float2)(1, 1) : factors_of(rules_of(board, map, part.tree) + plane);
+        run.limb = limb, run.limbs = counts_rows || direct ? 1 : tuning.limbs;
+        run.sums = (global long *)histogram_of(pool, map, part.slot, plane);
 
-        // Rounding cannot lose a row, since both ranges at a boundary work it out alike.
-        const bool whole = is_built_whole(task, growth, segments);
-        const float rows_per_cost = native_divide((float)length, (float)(start - begins));
-        const uint first = whole ? 0 : min((uint)(sub_sat(low, begins) * rows_per_cost), length);
-        const uint end =
-            whole || high >= start ? length : min((uint)((high - begins) * rows_per_cost), length);
-        if (whole ? begins < low : first == end || start <= low) continue;
-
-        Run run = {0,
-                   segment.x + first,
-                   segment.x + end,
-                   0,
-                   (float2)(1, 1),
-                   0,
-                   1,
-                   (global long *)histogram_of(pool, map, child.slot, plane)};
-        if (task.parent != NONE || growth.listed_roots) run.list = lists + (ulong)task.tree * rows;
-        if (plane < map.width) {
-            run.pairs = gradients + (ulong)(growth.first_output + task.tree * map.width + plane) * rows;
-            run.factors = factors_of(rules_of(board, map, task.tree) + plane);
-            run.limbs = tuning.limbs;
+        if (part.whole && limb == 0) clear_strip(source, run);
+        for (uint i = thread; i < (direct ? 0 : (HESSIANS + LOCAL_BINS) / 4); i += THREADS) {
+            ((local uint4 *)counters)[i] = BIAS;
         }
-        if (whole) clear_strip(source, run);
-        barrier(CLK_GLOBAL_MEM_FENCE);
-        const bool is_short = end - first <= tuning.direct_rows && length <= tuning.direct_node_rows;
-        build_run(source, run, is_short || source.strip.kind == DIRECT, counters);
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        if (direct) add_directly(source, run);
+        else count_rows(source, run, counters);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (!direct) flush(source, run, counters);
+
+        limb = limb + 1 < run.limbs ? limb + 1 : 0;
+        if (limb == 0) part = next_part(&cursor, board, map, growth, tuning, segments, counts);
+        barrier(CLK_LOCAL_MEM_FENCE);
     }
 }
