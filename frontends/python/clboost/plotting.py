@@ -43,6 +43,7 @@ def plot_importance(
     ax.set(title=title, xlabel=xlabel, ylabel=ylabel)
     ax.set(xlim=xlim or (0, 1.15 * values[-1]), ylim=ylim or (-1, len(names)))
     ax.grid(grid)
+    ax.set_axisbelow(True)
     return ax
 
 

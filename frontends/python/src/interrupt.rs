@@ -15,7 +15,7 @@ use crate::error::{Outcome, carried};
 /// How often a waiting thread looks for signals.
 pub const POLL: Duration = Duration::from_millis(50);
 /// How long interrupted work is waited for. After that it ends its step unattended.
-const GRACE: Duration = Duration::from_millis(500);
+const GRACE: Duration = Duration::from_millis(250);
 
 /// What work calls between its steps, with any news. An error tells it to stop.
 pub type Report<'a, N> = &'a (dyn Fn(Option<N>) -> Result<()> + Sync);
