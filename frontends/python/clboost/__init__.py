@@ -56,11 +56,12 @@ def build_info() -> dict[str, Any]:
 
 
 def __getattr__(name: str) -> Any:
-    # scikit-learn is optional, and takes far longer to import than everything else.
-    if name != "sklearn" and name not in _ESTIMATORS:
+    # Dask and scikit-learn are optional, and take far longer to import than everything else.
+    if name in ("dask", "sklearn"):
+        return import_module(f".{name}", __name__)
+    if name not in _ESTIMATORS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    module = import_module(".sklearn", __name__)
-    return module if name == "sklearn" else getattr(module, name)
+    return getattr(import_module(".sklearn", __name__), name)
 
 
 def __dir__() -> list[str]:

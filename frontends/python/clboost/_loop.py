@@ -25,12 +25,21 @@ def record(history: History, scores: Iterable[tuple[str, str, Any]]) -> None:
         history.setdefault(name, {}).setdefault(metric, []).append(score)
 
 
-def _methods(callbacks: Sequence[Any], name: str) -> list[Callable[..., Any]]:
+def check(callbacks: Sequence[Any]) -> None:
+    """Refuses anything that is no callback."""
+    for callback in callbacks:
+        if not any(hasattr(callback, name) for name in _HOOKS):
+            raise TypeError(f"{callback!r} has none of the methods of a TrainingCallback")
+
+
+def methods(callbacks: Sequence[Any], name: str) -> list[Callable[..., Any]]:
+    """The methods of this name, of the callbacks that have one."""
     return [getattr(callback, name) for callback in callbacks if hasattr(callback, name)]
 
 
-def _pass_through(model: Any, callbacks: Sequence[Any], name: str) -> Any:
-    for method in _methods(callbacks, name):
+def pass_through(model: Any, callbacks: Sequence[Any], name: str) -> Any:
+    """Hands the model to each callback's method of this name, and returns what the last gives back."""
+    for method in methods(callbacks, name):
         if not isinstance(returned := method(model), type(model)):
             raise TypeError(f"a callback's `{name}` must return the model, not {type(returned)}")
         model = returned
@@ -45,15 +54,13 @@ def run(
     history: History,
 ) -> tuple[Any, bool]:
     """Calls `step`, which trains a round and gives its scores. Returns the model and if it stopped."""
-    for callback in callbacks:
-        if not any(hasattr(callback, name) for name in _HOOKS):
-            raise TypeError(f"{callback!r} has none of the methods of a TrainingCallback")
-    before, after = _methods(callbacks, "before_iteration"), _methods(callbacks, "after_iteration")
-    model, stopped = _pass_through(model, callbacks, "before_training"), False
+    check(callbacks)
+    before, after = methods(callbacks, "before_iteration"), methods(callbacks, "after_iteration")
+    model, stopped = pass_through(model, callbacks, "before_training"), False
     for epoch in range(rounds):
         if stopped := any(method(model, epoch, history) for method in before):
             break
         record(history, step(model, epoch))
         if stopped := any(method(model, epoch, history) for method in after):
             break
-    return _pass_through(model, callbacks, "after_training"), stopped
+    return pass_through(model, callbacks, "after_training"), stopped

@@ -21,6 +21,11 @@ def to_columns(frame: Any, *, kept: bool) -> list[Column]:
     return [(_name(label), *_cells(column)) for label, column in frame.items()]
 
 
+def holds_categories(column: Any) -> bool:
+    """Whether a column is read as categories."""
+    return column.dtype.kind in "OSU" and (column.dtype.name == "category" or _numbers(column) is None)
+
+
 def _name(label: Any) -> str:
     return " ".join(map(str, label)) if isinstance(label, tuple) else str(label)
 

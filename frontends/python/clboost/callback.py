@@ -44,7 +44,8 @@ class TrainingCallback:
         return False
 
 
-def _latest(history: History) -> list[tuple[str, str, Any]]:
+def latest(history: History) -> list[tuple[str, str, Any]]:
+    """The last round's scores, each with its set and metric."""
     return [(name, metric, scores[-1]) for name, log in history.items() for metric, scores in log.items()]
 
 
@@ -88,7 +89,7 @@ class EarlyStopping(TrainingCallback):
         return model
 
     def after_iteration(self, model: Any, epoch: int, evals_log: History) -> bool:
-        scores = [(name, metric, _numbers(score)[0]) for name, metric, score in _latest(evals_log)]
+        scores = [(name, metric, _numbers(score)[0]) for name, metric, score in latest(evals_log)]
         stop, self._best = self._rule().observe(self.starting_round + epoch, scores)
         self._record(model)
         return stop
@@ -138,7 +139,7 @@ class EvaluationMonitor(TrainingCallback):
 
     def after_iteration(self, model: Any, epoch: int, evals_log: History) -> bool:
         scores = "".join(
-            f"\t{name}-{metric}:{self._text(score)}" for name, metric, score in _latest(evals_log)
+            f"\t{name}-{metric}:{self._text(score)}" for name, metric, score in latest(evals_log)
         )
         self._unprinted = scores and f"[{epoch}]{scores}\n"
         if epoch % self.period == 0:

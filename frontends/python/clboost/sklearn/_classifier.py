@@ -36,7 +36,7 @@ class Classifier(ClassifierMixin, XGBModel):
 
     def _task(self, y: Any, params: dict[str, Any], earlier: Booster | None) -> NDArray[Any]:
         labels = _array(y, warn=True)
-        classes = _distinct(labels)
+        classes = distinct_labels(labels)
         if earlier is not None:
             known = self._task_of(earlier)
             is_known = earlier.attr("class_names") or set(classes.tolist()) <= set(known.tolist())
@@ -137,7 +137,8 @@ def _array(y: Any, warn: bool) -> NDArray[Any]:
     return labels if labels.ndim == 2 and labels.shape[1] > 1 else np.asarray(column_or_1d(labels, warn=warn))
 
 
-def _distinct(labels: NDArray[Any]) -> NDArray[Any]:
+def distinct_labels(labels: NDArray[Any]) -> NDArray[Any]:
+    """The classes, sorted."""
     try:
         classes = np.unique(labels)
     except TypeError as error:

@@ -100,7 +100,7 @@ class XGBModel(Parameters):
         dtrain, evals = self._matrices(arguments, task)
 
         history: History = {}
-        booster = train(
+        booster = self._train(
             params,
             dtrain,
             self.get_num_boosting_rounds(),
@@ -116,6 +116,9 @@ class XGBModel(Parameters):
         self._adopt(booster, task)
         self.evals_result_ = history
         return self
+
+    def _train(self, *arguments: Any, **options: Any) -> Booster:
+        return train(*arguments, **options)
 
     def _metrics(self) -> tuple[list[str], Metric | None]:
         is_one = isinstance(self.eval_metric, str) or callable(self.eval_metric)

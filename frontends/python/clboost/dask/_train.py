@@ -1,0 +1,147 @@
+"""The client's part in a training: starting it on the workers, and again if one is lost."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any, TypedDict
+from uuid import uuid4
+
+import cloudpickle
+from distributed import Client, Future, wait
+
+from .. import _loop
+from .._booster import Booster, Metric, ModelSource, Objective
+from .._errors import XGBoostError
+from .._params import Params, to_pairs
+from ..callback import History
+from ..config import global_params
+from ._collective import Config, Traffic, listen
+from ._matrix import DaskDMatrix, Shard, client_or_current
+from ._placement import evaluation_owners, training_owners
+from ._worker import PLACING, Job, Progress, train_shards
+
+# How often the client asks the scheduler which workers are alive.
+_POLL_SECONDS = 0.5
+
+
+class TrainReturnT(TypedDict):
+    """The model, each round's scores by set and metric, and what each worker sent since the last restart."""
+
+    booster: Booster
+    history: History
+    traffic: list[Traffic]
+
+
+def train(
+    client: Client | None,
+    params: Params,
+    dtrain: DaskDMatrix,
+    num_boost_round: int = 10,
+    *,
+    evals: Sequence[tuple[DaskDMatrix, str]] | None = None,
+    obj: Objective | None = None,
+    maximize: bool | None = None,
+    early_stopping_rounds: int | None = None,
+    xgb_model: "ModelSource | None" = None,
+    verbose_eval: bool | int | None = True,
+    callbacks: Sequence[Any] | None = None,
+    custom_metric: Metric | None = None,
+    coll_cfg: Config | None = None,
+) -> TrainReturnT:
+    """`clboost.train` on the workers that hold `dtrain`. It gives the model that one machine would.
+
+    `obj`, `custom_metric` and `callbacks` run on every worker, on its rows. A custom metric is averaged.
+    When a worker is lost, the others go on from the last whole round, within the limits of `coll_cfg`.
+    """
+    client, sets = client_or_current(client), list(evals or ())
+    matrices = list(dict.fromkeys([dtrain, *(matrix for matrix, _ in sets)]))
+    for matrix in matrices:
+        if not isinstance(matrix, DaskDMatrix):
+            raise TypeError(f"expected a clboost.dask.DaskDMatrix, not {type(matrix)}")
+        if not matrix.num_row():
+            raise XGBoostError(f"there are no rows to {'train on' if matrix is dtrain else 'evaluate'}")
+    # XGBoost's own Config has None for a default.
+    given = {name: getattr(coll_cfg, name, None) for name in ("retry", "timeout")}
+    config = Config(**{name: value for name, value in given.items() if value is not None})
+    pairs = to_pairs(global_params()) + to_pairs(params)
+    # Mistakes and warnings are shown here. The client need not have the workers' device.
+    portable = [pair for pair in pairs if pair[0] != "device"]
+    Booster(portable)
+    _loop.check(callbacks or ())
+
+    standard = _loop.standard_callbacks(verbose_eval, False, early_stopping_rounds, maximize)
+    progress = Progress(Booster(model_file=xgb_model), [*(callbacks or ()), *filter(None, standard)])
+    watched = [(matrices.index(matrix), name) for matrix, name in sets]
+    job = Job(pairs, num_boost_round, watched, obj, custom_metric, bool(callbacks), config.timeout, progress)
+    for _ in range(config.retry + 1):
+        job.progress = progress = _attempt(client, job, matrices) or progress
+        if progress.traffic is not None:
+            progress.model.set_param("nthread", 0)
+            progress.model.set_param([pair for pair in portable if pair[0] in PLACING])
+            return {"booster": progress.model, "history": progress.history, "traffic": progress.traffic}
+    raise XGBoostError(
+        f"training lost a worker, or the connection to one, after {progress.rounds} rounds, and has used the "
+        f"{config.retry} retries of `coll_cfg`; the workers' logs may say why, such as a lack of memory"
+    )
+
+
+def _attempt(client: Client, job: Job, matrices: list[DaskDMatrix]) -> Progress | None:
+    """Trains on the present workers. Returns how far they came, unless none is left to say."""
+    try:
+        client.wait_for_workers(1, timeout=job.timeout)
+    except TimeoutError as error:
+        raise XGBoostError(f"the cluster has had no worker for {job.timeout:g} seconds") from error
+    shards = _shards(client, matrices)
+    tasks: dict[str, Future[Any]] = {}
+
+    def start(address: str, function: Any, *arguments: Any) -> None:
+        tasks[address] = client.submit(function, *arguments, workers=[address], pure=False)
+
+    try:
+        for address, own in shards.items():
+            start(address, listen, own)
+        if len(_finished(client, tasks)) < len(shards):
+            return None
+        ids = {address: task.result(job.timeout) for address, task in tasks.items()}
+        pickled, token = cloudpickle.dumps(job), uuid4().hex
+        for address, own in shards.items():
+            start(address, train_shards, pickled, token, ids, own)
+        return next(filter(None, (task.result(job.timeout) for task in _finished(client, tasks))), None)
+    finally:
+        client.cancel(list(tasks.values()))
+
+
+def _shards(client: Client, matrices: list[DaskDMatrix]) -> dict[str, list[Shard]]:
+    """By rank, each training worker's address and its shard of each matrix."""
+    _check_kept([part for matrix in matrices for part in matrix._parts])
+    training = matrices[0]._share_out(client, sorted(client.nthreads()), training_owners)
+    shards = {address: [shard] for address, shard in training.items()}
+    for matrix in matrices[1:]:
+        shared = matrix._share_out(client, list(training), evaluation_owners)
+        for address, own in shards.items():
+            own.append(shared.get(address) or matrix._empty_shard())
+    return shards
+
+
+def _finished(client: Client, tasks: dict[str, "Future[Any]"]) -> list["Future[Any]"]:
+    """Waits until each task has ended or lost its worker, and raises the first error at once."""
+    while True:
+        alive = client.nthreads()
+        ended = [task for address, task in tasks.items() if address in alive and task.done()]
+        _check_kept(ended)
+        for task in ended:
+            if task.status == "error":
+                task.result()
+        if not (
+            running := [task for address, task in tasks.items() if address in alive and task not in ended]
+        ):
+            return ended
+        with suppress(TimeoutError):
+            wait(running, _POLL_SECONDS, "FIRST_COMPLETED")
+
+
+def _check_kept(futures: list["Future[Any]"]) -> None:
+    if any(future.cancelled() for future in futures):
+        raise XGBoostError(
+            "partitions of the data were cancelled, or lost with a worker, and Dask cannot compute them "
+            "again; load the data in tasks rather than scattering it"
+        )
