@@ -1,6 +1,7 @@
 // Turns feature values into keys. It follows double.cl and keys.cl. All work-groups have 256 threads.
 //
 // DOUBLE: 1 if the values are in double precision, otherwise 0. Either way they are handled as integers.
+// LINEAR: 1 if some slots hold the words of a value, for linear leaves.
 
 #if DOUBLE
 typedef ulong Bits;
@@ -23,31 +24,49 @@ typedef uint Bits;
 
 enum { RANK, RANK_UNLESS_ZERO, HIGH_WORD, LOW_WORD };
 
+// A slot's edges are a heap, padded with the greatest place: the edge at `first + 1` is the median, and
+// edge i has the children 2i and 2i + 1. Threads that search it together then read neighbouring words.
 typedef struct __attribute__((aligned(16))) {
     uint feature;
     uint missing_key;
     uint first;
+    // The levels of the heap times 4, plus the kind.
     uint shape;
 } Slot;
 
-// Sets `ranks[i]` to the number of the `count` edges below `places[i]`, for `n` places at once.
-#define SEARCH(edges, count, places, ranks, n)                            \
-    for (uint span = (count) + 1; span > 1; span -= span / 2) {           \
-        _Pragma("unroll") for (int i = 0; i < (n); i++) {                 \
-            const uint middle = (ranks)[i] + span / 2;                    \
-            if (((edges) - 1)[middle] < (places)[i]) (ranks)[i] = middle; \
-        }                                                                 \
+#define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+
+// Sets `keys[i]` to the key of `values[i]`, for `n` values. `edges` is in the address space `space`.
+#define FIND_KEYS(space, edges, slot, values, keys, n)                                                  \
+    {                                                                                                   \
+        const uint root = ((slot).first + 1) * sizeof(Bits), levels = (slot).shape / 4;                 \
+        const uint left = sizeof(Bits) - root, right = left + sizeof(Bits);                             \
+        Bits places[n];                                                                                 \
+        uint at[n];                                                                                     \
+        EACH(i, n) places[i] = place_of((values)[i]), at[i] = root;                                     \
+        _Pragma("unroll 1") for (uint level = 0; level < levels; level++) {                             \
+            EACH(i, n) {                                                                                \
+                const Bits edge = *(space const Bits*)((space const uchar*)(edges) + at[i]);            \
+                at[i] = 2 * at[i] + (edge < places[i] ? right : left);                                  \
+            }                                                                                           \
+        }                                                                                               \
+        EACH(i, n) (keys)[i] = at[i] / sizeof(Bits) - ((slot).first + (1u << levels));                  \
+        if (LINEAR && (slot).shape % 4 >= HIGH_WORD) EACH(i, n) (keys)[i] = word_of(slot, (values)[i]); \
+        EACH(i, n) if (is_missing(slot, (values)[i])) (keys)[i] = (slot).missing_key;                   \
     }
 
 Bits place_of(Bits value) {
-    return value & SIGN_BIT ? ~value : value | SIGN_BIT;
+    return value ^ (-(value >> (8 * sizeof(Bits) - 1)) | SIGN_BIT);
 }
 
-uint key_of(Slot slot, Bits value, uint rank) {
-    const Bits size = value & ~SIGN_BIT;
-    const uint kind = slot.shape % 4;
-    if (kind >= HIGH_WORD) rank = (uint)(AS_DOUBLE(value) >> (kind == HIGH_WORD ? 32 : 0));
-    return size > INFINITY_BITS || (kind == RANK_UNLESS_ZERO && size <= ZERO_BITS) ? slot.missing_key : rank;
+uint word_of(Slot slot, Bits value) {
+    return (uint)(AS_DOUBLE(value) >> (slot.shape % 4 == HIGH_WORD ? 32 : 0));
+}
+
+// One comparison finds both NaN and, by wrapping, the magnitudes that count as zero.
+bool is_missing(Slot slot, Bits value) {
+    const Bits least = slot.shape % 4 == RANK_UNLESS_ZERO ? 2 * (ZERO_BITS + 1) : 0;
+    return 2 * value - least > 2 * INFINITY_BITS - least;
 }
 
 typedef struct {
@@ -60,9 +79,19 @@ typedef struct {
     uint tiles_each;
 } Dense;
 
+// Reads the rows `quad`, `quad + 8`... of the tile at `first_row`, up to the row `end`.
+void read_column(global const Bits* column, uint row_step, uint first_row, uint end, uint quad, Bits* values) {
+    column += (ulong)first_row * row_step;
+    if (first_row + TILE_ROWS <= end) {
+        EACH(i, TILE_ROWS / 8) values[i] = column[(ulong)(8 * i) * row_step];
+    } else {
+        EACH(i, TILE_ROWS / 8) values[i] = first_row + quad + 8 * i < end ? column[(ulong)(8 * i) * row_step] : 0;
+    }
+}
+
 // A work-group takes TILE_SLOTS slots, for `tiles_each` tiles of TILE_ROWS rows. Row-major values pass
 // through local memory, so that threads read along a row but search along a slot. Each 32 threads then
-// have four slots.
+// have four slots. The slots' edges are copied to local memory too, if they fit.
 kernel __attribute__((reqd_work_group_size(256, 1, 1)))
 void rank_dense(global const Bits* restrict values, Dense dense, global const Slot* restrict slots,
                 global const Bits* restrict edges, KeyLayout layout, global uint* restrict keys) {
@@ -76,51 +105,49 @@ void rank_dense(global const Bits* restrict values, Dense dense, global const Sl
     const bool by_row = dense.row_step > 1;
     values += dense.start;
     slots += first_slot;
-    global const Bits* restrict column = values + slots[min(lane, own_slots - 1)].feature;
-#if NEAR_EDGES
-    local Bits near_edges[LOCAL_EDGES + 1];
+    const uint own_feature = slots[min(lane, own_slots - 1)].feature;
+    local Bits near_edges[LOCAL_EDGES];
     const uint first_edge = slots[0].first;
-    const uint edge_count = slots[own_slots - 1].first + slots[own_slots - 1].shape / 4 - first_edge;
+    const uint edge_count = slots[own_slots - 1].first + (1u << slots[own_slots - 1].shape / 4) - first_edge;
     const bool near = edge_count <= LOCAL_EDGES;
-    for (uint i = get_local_id(0); near && i < edge_count; i += 256) near_edges[i + 1] = edges[first_edge + i];
-#endif
+    for (uint i = get_local_id(0); near && i < edge_count; i += 256) near_edges[i] = edges[first_edge + i];
 
+    Bits ahead[TILE_ROWS / 8];
+    global const Bits* column = values + (ulong)quad * dense.row_step + own_feature;
+    if (by_row) read_column(column, dense.row_step, group_start, group_end, quad, ahead);
     for (uint first_row = group_start; first_row < group_end; first_row += TILE_ROWS) {
+        const uint rows = dense.rows - first_row;
         if (by_row) {
-#pragma unroll
-            for (uint i = 0; i < TILE_ROWS / 8; i++) {
-                const uint row = quad + 8 * i;
-                cells[lane][row] = column[(ulong)min(first_row + row, dense.rows - 1) * dense.row_step];
-            }
+            EACH(i, TILE_ROWS / 8) cells[lane][quad + 8 * i] = ahead[i];
+            // The next tile travels while this one is searched.
+            read_column(column, dense.row_step, first_row + TILE_ROWS, group_end, quad, ahead);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
+        global uint* own_keys = keys + first_word(layout, first_row + lane);
         uint packed[ROWS_EACH] = {0};
-        for (uint index = 4 * quad; index < min(4 * quad + 4, own_slots); index++) {
-            const Slot slot = slots[index];
-            Bits own[ROWS_EACH], places[ROWS_EACH];
-            uint ranks[ROWS_EACH] = {0};
-#pragma unroll
-            for (int i = 0; i < ROWS_EACH; i++) {
-                const uint row = lane + BAND * i;
-                own[i] = by_row ? cells[index][row]
-                                : values[slot.feature * dense.column_step + min(first_row + row, dense.rows - 1)];
-                places[i] = place_of(own[i]);
+        const uint end = min(4 * quad + 4, own_slots);
+        for (uint index = 4 * quad; index < end; index++) {
+            Slot slot = slots[index];
+            Bits own[ROWS_EACH];
+            uint found[ROWS_EACH];
+            if (by_row) {
+                EACH(i, ROWS_EACH) own[i] = cells[index][lane + BAND * i];
+            } else {
+                global const Bits* run = values + slot.feature * dense.column_step + first_row;
+                EACH(i, ROWS_EACH) own[i] = run[min(lane + BAND * i, rows - 1)];
             }
-#if NEAR_EDGES
             if (near) {
-                SEARCH(near_edges + 1 + (slot.first - first_edge), slot.shape / 4, places, ranks, ROWS_EACH)
-            } else
-#endif
-            SEARCH(edges + slot.first, slot.shape / 4, places, ranks, ROWS_EACH)
-            const uint shift = layout.packing ? index % 4 * 8 : 0;
-#pragma unroll
-            for (int i = 0; i < ROWS_EACH; i++) packed[i] |= key_of(slot, own[i], ranks[i]) << shift;
-            if (!layout.packing || index % 4 == 3 || index + 1 == own_slots) {
-                global uint* word =
-                    keys + first_word(layout, first_row + lane) + ((first_slot + index) >> layout.packing) * BAND;
-#pragma unroll
-                for (int i = 0; i < ROWS_EACH; i++) {
-                    if (first_row + BAND * i < dense.rows) word[(ulong)i * layout.words * BAND] = packed[i];
+                slot.first -= first_edge;
+                FIND_KEYS(local, near_edges, slot, own, found, ROWS_EACH)
+            } else {
+                FIND_KEYS(global, edges, slot, own, found, ROWS_EACH)
+            }
+            const uint place_value = layout.packing ? 1u << index % 4 * 8 : 1;
+            EACH(i, ROWS_EACH) packed[i] += found[i] * place_value;
+            if (!layout.packing || index + 1 == end) {
+                global uint* word = own_keys + ((first_slot + index) >> layout.packing) * BAND;
+                EACH(i, ROWS_EACH) {
+                    if (BAND * i < rows) word[(ulong)i * layout.words * BAND] = packed[i];
                     packed[i] = 0;
                 }
             }
@@ -153,12 +180,11 @@ kernel void rank_sparse(global const Bits* values, global const uint* offsets, g
     for (uint at = offsets[0] + get_global_id(0) % 32; at < offsets[1]; at += 32) {
         const uint feature = indices[at];
         if (feature >= sparse.features) continue;
-        const Bits place = place_of(values[at]);
+        const Bits value = values[at];
         for (uint index = feature_starts[feature]; index < feature_starts[feature + 1]; index++) {
             const Slot slot = slots[index];
-            uint rank = 0;
-            SEARCH(edges + slot.first, slot.shape / 4, &place, &rank, 1)
-            const uint key = key_of(slot, values[at], rank);
+            uint key;
+            FIND_KEYS(global, edges, slot, &value, &key, 1)
             if (layout.packing) {
                 ((global uchar*)(keys + index / 4 * BAND))[index % 4] = (uchar)key;
             } else {

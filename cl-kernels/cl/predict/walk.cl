@@ -7,6 +7,7 @@
 //     children 2i and 2i + 1, and the last level holds the leaves. A split has its key's offset in bytes
 //     above bit 9, and 255 less its bound in the low byte, so adding the key sets bit 8 to go right.
 //     0 for the linked nodes of a flat forest, with their leaves in an array of their own.
+// NARROW: 1 if keys are bytes.
 // SETS: 1 if a linked split may be categorical.
 // NEAR_KEYS: 1 to copy the rows' keys to local memory.
 // NEAR_TREES: 1 to copy `batch` complete trees at a time to local memory. It needs one slice.
@@ -38,6 +39,7 @@ typedef struct {
     uint depth;
     // The results for each row: its outputs, or its trees.
     uint columns;
+    uint padding;
 } Walk;
 
 #if COMPLETE
@@ -60,20 +62,17 @@ void find_leaves(global const uint2* nodes, global const uint* roots, global con
                  KeyLayout layout, KEY_SPACE const uint* row, uint* leaves) {
     uint at[WALKS];
     uint2 node[WALKS];
-    EACH_WALK {
-        at[w] = roots[w];
-        node[w] = nodes[at[w]];
-    }
-    for (;;) {
-        bool done = true;
-        EACH_WALK done &= node[w].y == at[w];
-        if (done) break;
-        EACH_WALK {
-            const uint key = KEY_IN(layout, row, slot_of(layout, node[w]));
+    EACH_WALK node[w] = nodes[at[w] = roots[w]];
+    for (bool done = false; !done;) {
+        // A leaf leads to itself, so it is enough to look for the end after every second step.
+        _Pragma("unroll") for (int step = 0; step < 2; step++) EACH_WALK {
+            const uint slot = slot_of(layout, node[w]);
+            const uint key = NARROW ? ((KEY_SPACE const uchar*)row)[slot / 4 * 4 * BAND | slot % 4] : row[slot * BAND];
             const uint next = SETS ? child_of(layout, nodes, node[w], key) : numeric_child(layout, node[w], key);
-            if (next != at[w]) node[w] = nodes[next];
-            at[w] = next;
+            node[w] = nodes[at[w] = next];
         }
+        done = true;
+        EACH_WALK done &= node[w].y == at[w];
     }
     EACH_WALK leaves[w] = contents[at[w]];
 }
@@ -110,6 +109,7 @@ void walk(global const uint* restrict keys, KeyLayout layout, global const uint*
 #else
     local uint4* memory = given_memory;
 #endif
+    if (NARROW) layout.slot_bits = 24;
     const uint thread = get_local_id(0), first_row = get_group_id(0) * job.tile_rows;
     const uint own_row = NEAR_TREES ? thread : thread % job.tile_rows;
     const uint slice = NEAR_TREES ? 0 : thread / job.tile_rows;

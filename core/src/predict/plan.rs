@@ -9,6 +9,15 @@ use crate::forest::flat::FlatForest;
 use crate::forest::{Member, Model};
 use crate::{Result, Work};
 
+// Measured on an H100 and its host's Xeon.
+const KEY_SECONDS: f64 = 2e-9;
+const WALKED_STEP_SECONDS: f64 = 2.5e-9;
+const SWEPT_STEP_SECONDS: f64 = 6e-10;
+const BLOCK_ROWS: f64 = 256.0;
+const GPU_CALL_SECONDS: f64 = 1.2e-4;
+const GPU_BYTES_A_SECOND: f64 = 1.4e10;
+const GPU_KEY_SECONDS: f64 = 2e-12;
+
 /// The walker of one backend.
 type Loaded = (Weak<dyn Backend>, Arc<dyn Walker>);
 
@@ -38,10 +47,13 @@ impl Plan {
     pub fn work(&self, rows: usize, bytes: usize) -> Work {
         let (rows, bytes) = (rows as f64, bytes as f64);
         let (keys, steps) = (self.forest.slots().all().len() as f64, self.forest.steps() as f64);
+        // One block of rows stays on one core, however many there are.
+        let serial_seconds = steps * (rows * WALKED_STEP_SECONDS).min(BLOCK_ROWS * SWEPT_STEP_SECONDS);
+        let kernel_seconds = rows * (keys + steps / 4.0) * GPU_KEY_SECONDS;
         Work {
-            serial_seconds: 0.0,
-            core_seconds: rows * (keys * 3e-9 + steps * 3e-10),
-            gpu_seconds: 1e-4 + bytes * 6e-11 + rows * (keys * 3e-12 + steps * 1e-12),
+            serial_seconds,
+            core_seconds: serial_seconds + rows * (keys * KEY_SECONDS + steps * SWEPT_STEP_SECONDS),
+            gpu_seconds: GPU_CALL_SECONDS + bytes / GPU_BYTES_A_SECOND + kernel_seconds,
         }
     }
 }

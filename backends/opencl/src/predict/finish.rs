@@ -5,6 +5,7 @@ use clboost_core::Result;
 use clboost_core::backend::Finish;
 
 use super::Target;
+use super::kernels::Kernels;
 use crate::runtime::{Grid, Queue};
 use crate::transform;
 
@@ -25,6 +26,7 @@ struct Job {
 /// Queues the finishing of `sums`, which are `target` itself unless a row's result is shorter than its sums.
 pub(super) fn launch(
     queue: &Queue,
+    kernels: &Kernels,
     finish: Finish,
     outputs: usize,
     sums: Target<'_>,
@@ -44,9 +46,7 @@ pub(super) fn launch(
         slope,
         padding: 0,
     };
-    let mut kernel = queue
-        .device()
-        .program(&[&transform::SOURCE, clboost_kernels::PREDICT_FINISH], &[])?
-        .kernel("finish")?;
+    let mut kernel =
+        kernels.get(queue, "finish", &[&transform::SOURCE, clboost_kernels::PREDICT_FINISH], &[])?;
     queue.launch(&mut kernel, Grid::covering(target.rows, 256), (sums.buffer, job, target.buffer))
 }

@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytemuck::{Pod, Zeroable};
-use clboost_core::Result;
-use clboost_core::forest::flat::{FlatForest, Ordered, Slot};
+use clboost_core::forest::flat::{FlatForest, Ordered, Slots};
+use clboost_core::{Error, Result};
 use clboost_kernels::{PREDICT_DOUBLE, PREDICT_KEYS, PREDICT_RANK};
 
+use super::kernels::Kernels;
 use super::lazy::Lazy;
 use super::rows::{Arrangement, Page};
 use crate::runtime::{Buffer, Grid, Queue};
@@ -24,7 +25,8 @@ const TILE_SLOTS: usize = 32;
 pub(crate) struct KeyLayout {
     /// The 32-bit words of each row.
     pub words: u32,
-    packing: u32,
+    /// 2 for narrow keys, 0 for wide ones.
+    pub packing: u32,
     slot_bits: u32,
 }
 
@@ -47,12 +49,23 @@ struct Sparse {
     features: u32,
 }
 
+/// `Slot` of `rank.cl`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct HeapSlot {
+    feature: u32,
+    missing_key: u32,
+    first: u32,
+    shape: u32,
+}
+
 /// A forest's slots on a device.
 pub(crate) struct Ranker {
     forest: Arc<FlatForest>,
     pub layout: KeyLayout,
+    kernels: Kernels,
     /// The slots and their thresholds, for values in single and in double precision.
-    tables: [Lazy<(Buffer<Slot>, Buffer<u32>)>; 2],
+    tables: [Lazy<(Buffer<HeapSlot>, Buffer<u32>)>; 2],
     /// Where each feature's slots start, and the words of an empty row.
     sparse: Lazy<[Buffer<u32>; 2]>,
 }
@@ -62,7 +75,13 @@ impl Ranker {
         let packing = if forest.slots().are_narrow() { 2 } else { 0 };
         let words = forest.slots().all().len().div_ceil(1 << packing) as u32;
         let layout = KeyLayout { words, packing, slot_bits: forest.slot_bits() };
-        Self { forest, layout, tables: Default::default(), sparse: Lazy::default() }
+        Self {
+            forest,
+            layout,
+            kernels: Kernels::default(),
+            tables: Default::default(),
+            sparse: Lazy::default(),
+        }
     }
 
     /// Queues the making of the keys of some rows of `page`. They must take less than 2^32 words.
@@ -73,15 +92,11 @@ impl Ranker {
             return Ok(keys);
         }
         let (slot_buffer, edges) = self.tables[usize::from(page.double)].get(queue, || {
-            let edges = if page.double {
-                bytemuck::cast_slice(f64::thresholds(slots))
-            } else {
-                f32::thresholds(slots)
-            };
-            Ok((queue.buffer_from(slots.all())?, queue.buffer_from(edges)?))
+            if page.double { heaps::<f64>(queue, slots) } else { heaps::<f32>(queue, slots) }
         })?;
         let sources = [PREDICT_DOUBLE, PREDICT_KEYS, PREDICT_RANK];
-        let program = device.program(&sources, &[("DOUBLE", page.double.into()), ("NEAR_EDGES", 1)])?;
+        let defines = [("DOUBLE", page.double.into()), ("LINEAR", self.forest.linear().is_some().into())];
+        let kernel = |name| self.kernels.get(queue, name, &sources, &defines);
         let (row_step, column_step) = match &page.arrangement {
             Arrangement::RowMajor => (page.columns, 1),
             Arrangement::ColumnMajor => (1, page.rows),
@@ -89,15 +104,11 @@ impl Ranker {
                 let [offsets, indices] = &**parts;
                 let [starts, absent] = self.sparse.get(queue, || self.sparse_tables(queue))?;
                 let filling = (absent, self.layout, keys.len() as u32, &keys);
-                queue.launch(
-                    &mut program.kernel("fill_absent")?,
-                    Grid::covering(keys.len(), THREADS),
-                    filling,
-                )?;
+                queue.launch(&mut kernel("fill_absent")?, Grid::covering(keys.len(), THREADS), filling)?;
                 let (first_row, features) = (rows.start as u32, starts.len() as u32 - 1);
                 let sparse = Sparse { first_row, rows: rows.len() as u32, features };
                 queue.launch(
-                    &mut program.kernel("rank_sparse")?,
+                    &mut kernel("rank_sparse")?,
                     Grid::covering(32 * rows.len(), THREADS),
                     (&page.values, offsets, indices, sparse, starts, slot_buffer, edges, self.layout, &keys),
                 )?;
@@ -107,7 +118,7 @@ impl Ranker {
         let row_tiles = rows.len().div_ceil(if page.double { 2 * BAND } else { 4 * BAND });
         let slot_tiles = slots.all().len().div_ceil(TILE_SLOTS);
         // A group reads its thresholds once, so it takes several tiles if that leaves enough groups.
-        let tiles_each = (row_tiles * slot_tiles / (16 * device.capabilities().compute_units)).clamp(1, 4);
+        let tiles_each = (row_tiles * slot_tiles / (16 * device.capabilities().compute_units)).clamp(1, 8);
         let dense = Dense {
             start: (rows.start * row_step) as u64,
             column_step: column_step as u64,
@@ -118,7 +129,7 @@ impl Ranker {
         };
         let grid = Grid::linear(row_tiles.div_ceil(tiles_each) * slot_tiles, THREADS);
         let arguments = (&page.values, dense, slot_buffer, edges, self.layout, &keys);
-        queue.launch(&mut program.kernel("rank_dense")?, grid, arguments)?;
+        queue.launch(&mut kernel("rank_dense")?, grid, arguments)?;
         Ok(keys)
     }
 
@@ -130,4 +141,26 @@ impl Ranker {
         }
         Ok([queue.buffer_from(&slots.feature_starts())?, queue.buffer_from(&absent)?])
     }
+}
+
+/// Uploads the slots, and their thresholds for values of type `T` as the heaps that `rank.cl` searches.
+fn heaps<T: Ordered>(queue: &Queue, slots: &Slots) -> Result<(Buffer<HeapSlot>, Buffer<u32>)> {
+    let greatest: T::Order = bytemuck::pod_read_unaligned(&[u8::MAX; 8][..size_of::<T>()]);
+    let (mut heap_slots, mut edges) = (Vec::new(), Vec::new());
+    for slot in slots.all() {
+        let sorted = &T::thresholds(slots)[slot.thresholds()];
+        let levels = (sorted.len() + 1).next_power_of_two().ilog2();
+        let (first, shape) = (edges.len() as u32, 4 * levels + slot.kind() as u32);
+        heap_slots.push(HeapSlot { feature: slot.feature, missing_key: slot.missing_key, first, shape });
+        edges.push(greatest);
+        for gap in (1..=levels).rev().map(|height| 1 << height) {
+            let level = (gap / 2 - 1..1 << levels).step_by(gap);
+            edges.extend(level.map(|at: usize| sorted.get(at).unwrap_or(&greatest)));
+        }
+    }
+    // A search ends one level below the last, at an offset in bytes of 32 bits.
+    if size_of_val(&*edges) > i32::MAX as usize {
+        return Err(Error::Limit("the trees' distinct thresholds take more than 2 GB; use the CPU".into()));
+    }
+    Ok((queue.buffer_from(&heap_slots)?, queue.buffer_from(bytemuck::cast_slice(&edges))?))
 }

@@ -2,6 +2,8 @@
 
 mod finish;
 
+mod kernels;
+
 pub(crate) mod keys;
 
 pub(crate) mod lazy;
@@ -26,6 +28,7 @@ use clboost_core::data::Matrix;
 use clboost_core::forest::flat::FlatForest;
 use clboost_core::{Error, Result};
 
+use self::kernels::Kernels;
 use self::keys::{BAND, Ranker};
 use self::lazy::Lazy;
 use self::leaves::Leaves;
@@ -40,18 +43,25 @@ const WORKING_BYTES: usize = 256 << 20;
 
 /// The least and the most bytes that a piece uploads. Smaller pieces start the device sooner, but each costs
 /// some launches.
-const UPLOAD_BYTES: [usize; 2] = [2 << 20, 32 << 20];
+const UPLOAD_BYTES: [usize; 2] = [8 << 20, 64 << 20];
 
 /// The least and the most bytes that a piece downloads.
 const DOWNLOAD_BYTES: [usize; 2] = [1 << 20, 16 << 20];
 
 /// A job is cut into about this many pieces, within those bounds.
-const PIECES: usize = 6;
+const PIECES: usize = 4;
 
 impl Predicting for OpenCl {
     fn walker(&self, forest: &Arc<FlatForest>) -> Result<Arc<dyn Walker>> {
         let (ranker, trees, leaves) = (Ranker::new(forest.clone()), Default::default(), Lazy::default());
-        Ok(Arc::new(DeviceWalker { device: self.clone(), forest: forest.clone(), ranker, trees, leaves }))
+        Ok(Arc::new(DeviceWalker {
+            device: self.clone(),
+            forest: forest.clone(),
+            ranker,
+            kernels: Kernels::default(),
+            trees,
+            leaves,
+        }))
     }
 
     fn keep_rows(&self, rows: &Matrix<'_>) -> Result<Option<Box<dyn KeptRows>>> {
@@ -64,6 +74,7 @@ pub struct DeviceWalker {
     device: OpenCl,
     forest: Arc<FlatForest>,
     ranker: Ranker,
+    kernels: Kernels,
     /// One for each kind of [`Contents`].
     trees: [Lazy<Trees>; 3],
     leaves: Lazy<Leaves>,
@@ -205,7 +216,7 @@ impl DeviceWalker {
         };
         let keys = (&scratch.keys, self.ranker.layout);
         let Answer::Sums(base, finish) = answer else {
-            walk::launch(queue, self.trees(queue, Contents::Numbers)?, keys, None, target)?;
+            walk::launch(queue, &self.kernels, self.trees(queue, Contents::Numbers)?, keys, None, target)?;
             return Ok(scratch);
         };
         let mut sums = target;
@@ -218,15 +229,22 @@ impl DeviceWalker {
             Base::PerRow(margins) => queue.write(sums.buffer, sums.start, margins)?,
         }
         if forest.has_plain_leaves() {
-            walk::launch(queue, self.trees(queue, Contents::Values)?, keys, Some(&scratch.base), sums)?;
+            walk::launch(
+                queue,
+                &self.kernels,
+                self.trees(queue, Contents::Values)?,
+                keys,
+                Some(&scratch.base),
+                sums,
+            )?;
         } else {
             scratch.listed = self.device.buffer(rows * forest.trees().len())?;
             let listed = Target { buffer: &scratch.listed, start: 0, rows };
-            walk::launch(queue, self.trees(queue, Contents::Nodes)?, keys, None, listed)?;
+            walk::launch(queue, &self.kernels, self.trees(queue, Contents::Nodes)?, keys, None, listed)?;
             let leaves = self.leaves.get(queue, || Leaves::upload(queue, forest))?;
             leaves.add(queue, &scratch.listed, keys, Some(&scratch.base), sums)?;
         }
-        finish::launch(queue, finish, forest.outputs(), sums, target)?;
+        finish::launch(queue, &self.kernels, finish, forest.outputs(), sums, target)?;
         Ok(scratch)
     }
 }

@@ -75,7 +75,7 @@ fn is_double(matrix: &Matrix<'_>, single: bool) -> bool {
 }
 
 /// Uploads the stored cells of `matrix`, with no gaps, as numbers of the type `To`.
-fn upload_values<From: Number, To: Number + Pod>(
+fn upload_values<From: Number + Pod, To: Number + Pod>(
     queue: &Queue,
     matrix: &Matrix<'_>,
     values: &[From],
@@ -101,14 +101,12 @@ fn upload_values<From: Number, To: Number + Pod>(
     Ok(buffer)
 }
 
-fn convert<From: Number, To: Number>(from: &[From], missing: f32, to: &mut [To]) {
-    let pairs = to.iter_mut().zip(from);
-    if missing.is_nan() {
-        pairs.for_each(|(to, &from)| *to = To::nearest(from.into()));
-    } else {
-        pairs.for_each(|(to, &from)| {
-            *to = To::nearest(if from.single() == missing { f64::NAN } else { from.into() })
-        });
+fn convert<From: Number + Pod, To: Number + Pod>(from: &[From], missing: f32, to: &mut [To]) {
+    if missing.is_nan() && size_of::<From>() == size_of::<To>() {
+        return to.copy_from_slice(bytemuck::cast_slice(from));
+    }
+    for (to, &from) in to.iter_mut().zip(from) {
+        *to = To::nearest(if from.single() == missing { f64::NAN } else { from.into() });
     }
 }
 

@@ -5,9 +5,24 @@ use clboost_core::Result;
 use clboost_kernels::{PREDICT_KEYS, PREDICT_WALK};
 
 use super::Target;
+use super::kernels::Kernels;
 use super::keys::{BAND, KeyLayout};
 use super::trees::Trees;
 use crate::runtime::{Buffer, Capabilities, Grid, Local, Queue};
+
+// These sizes were the quickest on an H100, with 500 trees of depth 8.
+
+/// The threads in a work-group, unless it has room for twice as many rows, or takes all local memory.
+const THREADS: usize = 256;
+
+/// The trees that a thread walks at once.
+const WALKS: usize = 4;
+
+/// The bytes of trees that each thread copies to local memory between barriers.
+const TREE_BYTES_PER_THREAD: usize = 32;
+
+/// The local memory of a work-group that leaves room for several more on a compute unit.
+const SMALL_ROOM: usize = 48 << 10;
 
 /// `Walk` of `walk.cl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -28,7 +43,6 @@ struct Job {
 #[derive(Clone, Copy, Debug)]
 struct Form {
     threads: usize,
-    walks: usize,
     tile_rows: usize,
     /// The trees that it takes between barriers.
     batch: usize,
@@ -39,53 +53,55 @@ struct Form {
 
 impl Form {
     fn choose(limits: &Capabilities, trees: &Trees, row_bytes: usize, rows: usize) -> Self {
-        let walks = 4;
-        let threads = 256.min(limits.max_threads);
+        let threads = THREADS.min(limits.max_threads);
+        let small_room = limits.dynamic_local_memory.min(SMALL_ROOM);
         // Fewer rows in a group, and so more slices, keep the device busy on a small batch.
         let busy_rows = (rows / (2 * limits.compute_units)).max(BAND);
-        if let Some(depth) = trees.complete_depth.filter(|_| busy_rows >= threads / 2) {
-            let walk_bytes = walks * (8 << depth);
-            let room = limits.dynamic_local_memory.saturating_sub(threads * row_bytes);
-            if walk_bytes <= room {
-                let batch = (room.min(8192) / walk_bytes).max(1) * walks;
-                let local_bytes = threads * row_bytes + batch * (8 << depth);
-                return Self {
-                    threads,
-                    walks,
-                    tile_rows: threads,
-                    batch,
-                    near_keys: true,
-                    near_trees: true,
-                    local_bytes,
-                };
-            }
+        let staged = |threads| Self::staged(threads, small_room, row_bytes, 8 << trees.complete_depth?);
+        let sizes =
+            [2 * threads, threads].into_iter().filter(|&size| size <= limits.max_threads.min(2 * busy_rows));
+        if let Some(form) = sizes.filter_map(staged).next() {
+            return form;
         }
-        let small = Self::sliced(threads, walks, limits.dynamic_local_memory, row_bytes, busy_rows);
+        // With fewer bands than compute units, each unit runs one group, so that should be a large one.
+        let threads = if rows <= BAND * limits.compute_units { limits.max_threads } else { threads };
+        let small = Self::sliced(threads, small_room, row_bytes, busy_rows);
         if small.is_none_or(|form| form.tile_rows < busy_rows.min(4 * BAND) / BAND * BAND)
-            && limits.local_memory > 64 << 10
-            && let Some(large) =
-                Self::sliced(limits.max_threads, walks, limits.local_memory, row_bytes, busy_rows)
+            && limits.local_memory > small_room
+            && let Some(large) = Self::sliced(limits.max_threads, limits.local_memory, row_bytes, busy_rows)
         {
             return large;
         }
-        let far = || {
-            Self::sliced(threads, walks, usize::MAX, 0, busy_rows.min(32))
-                .map(|form| Self { near_keys: false, ..form })
-        };
-        small.or_else(far).expect("rows of no bytes fit")
+        small.unwrap_or(Self { near_keys: false, ..Self::with_slices(threads, BAND, 0) })
     }
 
-    /// The most rows, up to `most_rows`, whose keys fit in `room` bytes, with as many slices as possible.
-    fn sliced(threads: usize, walks: usize, room: usize, row_bytes: usize, most_rows: usize) -> Option<Self> {
-        let form = |tile_rows: usize| {
-            let slices = threads / tile_rows;
-            let (batch, exchanged) =
-                if slices == 1 { (1 << 20, 0) } else { (slices * walks, slices * walks) };
-            let local_bytes = tile_rows * (row_bytes + 4 * exchanged);
-            Self { threads, walks, tile_rows, batch, near_keys: true, near_trees: false, local_bytes }
-        };
-        let forms = (1..=threads.min(most_rows) / BAND).rev().map(|bands| form(bands * BAND));
-        forms.into_iter().find(|form| form.local_bytes <= room && 8 * (threads % form.tile_rows) <= threads)
+    /// A thread for each row, if its keys and some complete trees of `tree_bytes` each fit in `room` bytes.
+    fn staged(threads: usize, room: usize, row_bytes: usize, tree_bytes: usize) -> Option<Self> {
+        let fitting = room.checked_sub(threads * row_bytes)? / tree_bytes;
+        let batch = fitting.min((threads * TREE_BYTES_PER_THREAD / tree_bytes).max(WALKS)) / WALKS * WALKS;
+        let local_bytes = threads * row_bytes + batch * tree_bytes;
+        (batch > 0).then_some(Self {
+            threads,
+            tile_rows: threads,
+            batch,
+            near_keys: true,
+            near_trees: true,
+            local_bytes,
+        })
+    }
+
+    /// The most rows, up to `most_rows`, whose keys fit in `room` bytes and leave few threads idle.
+    fn sliced(threads: usize, room: usize, row_bytes: usize, most_rows: usize) -> Option<Self> {
+        let bands = (1..=threads.min(most_rows) / BAND).rev();
+        let mut forms = bands.map(|bands| Self::with_slices(threads, bands * BAND, row_bytes));
+        forms.find(|form| form.local_bytes <= room && 8 * (threads % form.tile_rows) <= threads)
+    }
+
+    fn with_slices(threads: usize, tile_rows: usize, row_bytes: usize) -> Self {
+        let slices = threads / tile_rows;
+        let (batch, exchanged) = if slices == 1 { (1 << 30, 0) } else { (slices * WALKS, slices * WALKS) };
+        let local_bytes = tile_rows * (row_bytes + size_of::<f32>() * exchanged);
+        Self { threads, tile_rows, batch, near_keys: true, near_trees: false, local_bytes }
     }
 }
 
@@ -93,6 +109,7 @@ impl Form {
 /// are listed there.
 pub(super) fn launch(
     queue: &Queue,
+    kernels: &Kernels,
     trees: &Trees,
     (keys, layout): (&Buffer<u32>, KeyLayout),
     base: Option<&Buffer<f32>>,
@@ -100,20 +117,18 @@ pub(super) fn launch(
 ) -> Result<()> {
     let limits = queue.device().capabilities();
     let form = Form::choose(limits, trees, 4 * layout.words as usize, target.rows);
-    let declared = form.local_bytes > limits.dynamic_local_memory;
+    let declared = form.local_bytes > limits.dynamic_local_memory.min(SMALL_ROOM);
     let defines = [
         ("THREADS", form.threads),
-        ("WALKS", form.walks),
+        ("WALKS", WALKS),
+        ("NARROW", (layout.packing > 0).into()),
         ("COMPLETE", trees.complete_depth.is_some().into()),
         ("SETS", trees.has_sets.into()),
         ("NEAR_KEYS", form.near_keys.into()),
         ("NEAR_TREES", form.near_trees.into()),
-        (
-            "LOCAL_WORDS",
-            if declared { form.local_bytes.next_multiple_of(8192).min(limits.local_memory) / 4 } else { 0 },
-        ),
+        ("LOCAL_WORDS", if declared { limits.local_memory / 4 } else { 0 }),
     ];
-    let mut kernel = queue.device().program(&[PREDICT_KEYS, PREDICT_WALK], &defines)?.kernel("walk")?;
+    let mut kernel = kernels.get(queue, "walk", &[PREDICT_KEYS, PREDICT_WALK], &defines)?;
     let job = Job {
         out_start: target.start as u64,
         rows: target.rows as u32,

@@ -180,16 +180,22 @@ impl FlatForest {
     /// for a tree with no categorical split.
     #[inline(always)]
     pub fn next<const SETS: bool>(&self, at: u32, key_in: impl Fn(usize) -> u32) -> u32 {
+        self.step::<SETS>(self.slot_bits, at, key_in)
+    }
+
+    /// [`FlatForest::next`], for a caller that can make `slot_bits` a constant.
+    #[inline(always)]
+    fn step<const SETS: bool>(&self, slot_bits: u32, at: u32, key_in: impl Fn(usize) -> u32) -> u32 {
         let FlatNode { test, child } = self.nodes[at as usize];
-        let key = key_in(self.slot_of(at));
+        let key = key_in((test & ((1 << slot_bits) - 1)) as usize);
         // The shift cuts a key short, so that none at all passes a leaf's test.
-        let above = u32::from(key << self.slot_bits > test);
+        let above = u32::from(key << slot_bits > test);
         if !SETS {
             return child + above;
         }
         // Reads a word for either kind of split, since a branch here would be hard to foresee.
         let (left, is_set) = (child & !FlatNode::SET, child & FlatNode::SET != 0);
-        let word = select_unpredictable(is_set, 2 * left + 4 + (key / 32).min(test >> self.slot_bits), 0);
+        let word = select_unpredictable(is_set, 2 * left + 4 + (key / 32).min(test >> slot_bits), 0);
         let bit = bytemuck::cast_slice::<_, u32>(&self.nodes)[word as usize] >> (key % 32) & 1;
         left + select_unpredictable(is_set, bit, above)
     }

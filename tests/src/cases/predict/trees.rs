@@ -84,6 +84,11 @@ fn categories_follow_each_makers_rules(backend: &Arc<dyn Backend>) -> Result<()>
 
 fn long_category_sets_work(backend: &Arc<dyn Backend>) -> Result<()> {
     check(backend, &Recipe { categories: 300, ..Recipe::plain() }, 600)?;
+    check(
+        backend,
+        &Recipe { categories: 300, columns: 20, depth: 3, ..Recipe::lightgbm("regression", 1) },
+        600,
+    )?;
     check(backend, &Recipe { categories: 40_000, rounds: 2, ..Recipe::lightgbm("regression", 1) }, 600)
 }
 
