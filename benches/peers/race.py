@@ -24,7 +24,7 @@ from workloads import WORKLOADS
 ROOT = Path(__file__).resolve().parents[2]
 PARTS = ("training", "prediction", "shapes", "everyday", "paged", "ourselves", "cpu")
 PREDICTED = ("higgs", "year", "covtype", "epsilon")
-CPU_ROUNDS = 20
+CPU_ROUNDS = 10
 
 
 def race_cpu(arena: Arena, names: list[str], cores: int) -> None:
