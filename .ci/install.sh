@@ -12,4 +12,4 @@ DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
 
 # XGBoost 3.4 needs a newer Python than Debian 12 has.
 [ -d "$tools/python" ] || micromamba create -q -y -p "$tools/python" -c conda-forge python=3.12 pip
-"$tools/python/bin/python" -m pip install -q -r .ci/requirements.txt
+"$tools/python/bin/python" -m pip install -q --root-user-action ignore -r .ci/requirements.txt
