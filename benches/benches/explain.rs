@@ -9,7 +9,7 @@ fn main() -> clboost_core::Result<()> {
     let device = clboost_benches::device();
     for (name, rows) in [("higgs", 1_000_000), ("year", 100_000), ("covtype", 100_000), ("epsilon", 10_000)] {
         let workload = Workload::named(name);
-        let table = workload.with_rows(rows).generate();
+        let table = workload.with_rows(workload.rows.min(rows)).generate();
         let all = table.matrix();
         let [deep, lopsided, small] =
             [(500, Shape::Depth(8)), (500, Shape::Leaves(255)), (100, Shape::Depth(6))]

@@ -7,7 +7,8 @@ use criterion::{Criterion, Throughput};
 fn main() -> clboost_core::Result<()> {
     let mut criterion = Criterion::default().sample_size(10).configure_from_args();
     let workload = Workload::named("higgs");
-    let trained = workload.forest(&workload.with_rows(100_000).generate(), 2000, Shape::Depth(8));
+    let trained =
+        workload.forest(&workload.with_rows(workload.rows.min(100_000)).generate(), 2000, Shape::Depth(8));
     for format in [Format::Json, Format::Ubjson, Format::Lightgbm] {
         let bytes = trained.to_bytes(format)?.bytes;
         let model = Model::from_bytes(&bytes)?;
