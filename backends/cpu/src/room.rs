@@ -27,5 +27,5 @@ pub fn memory_limit() -> usize {
 pub fn room() -> Room {
     let available = memory_limit() / 2;
     // Rows are also kept column by column. Only large nodes keep their histograms, so few are ever held.
-    Room { available, largest: available, copies: 2, histograms: available / 4 }
+    Room { available, largest: available, copies: [2, 3], histograms: available / 4 }
 }

@@ -33,8 +33,8 @@ pub struct Room {
     pub largest: usize,
     /// The most that is worth spending on one shard's histograms.
     pub histograms: usize,
-    /// How many times over a shard holds its bins.
-    pub copies: usize,
+    /// How many times over a shard holds dense bins, and sparse ones.
+    pub copies: [usize; 2],
 }
 
 /// A shard's histograms, on their way to another.

@@ -60,7 +60,7 @@ impl Training for OpenCl {
     fn room(&self) -> Room {
         let largest = self.capabilities().max_allocation;
         let histograms = (largest as u64).min(MOST_POOL_BYTES) as usize;
-        Room { available: self.available_memory(), largest, histograms, copies: 1 }
+        Room { available: self.available_memory(), largest, histograms, copies: [1, 1] }
     }
 
     fn within(&self, bytes: usize) -> Option<Arc<dyn Backend>> {

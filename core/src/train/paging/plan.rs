@@ -98,7 +98,7 @@ impl<'a> Needs<'a> {
     }
 
     fn of_rows(&self, rows: &Range<usize>, room: Room) -> usize {
-        self.bins(rows) * room.copies + self.state * rows.len()
+        self.bins(rows) * room.copies[usize::from(self.stride.is_none())] + self.state * rows.len()
     }
 
     /// The longest start of `rows` that takes no more than `bytes`, and whose arrays can each be allocated.
