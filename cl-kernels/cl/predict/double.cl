@@ -55,12 +55,14 @@ ulong double_of(uint bits) {
 }
 
 float single_of(ulong bits) {
-    return as_float((uint)(bits >> 63) << 31 | (uint)converted(bits & ~DOUBLE_SIGN, DOUBLE_FORMAT, SINGLE_FORMAT));
+    const uint magnitude = (uint)converted(bits & ~DOUBLE_SIGN, DOUBLE_FORMAT, SINGLE_FORMAT);
+    return as_float((uint)(bits >> 63) << 31 | magnitude);
 }
 
 ulong double_product(ulong a, ulong b) {
     const ulong sign = (a ^ b) & DOUBLE_SIGN;
-    const ulong large = max(a & ~DOUBLE_SIGN, b & ~DOUBLE_SIGN), small = min(a & ~DOUBLE_SIGN, b & ~DOUBLE_SIGN);
+    const ulong large = max(a & ~DOUBLE_SIGN, b & ~DOUBLE_SIGN);
+    const ulong small = min(a & ~DOUBLE_SIGN, b & ~DOUBLE_SIGN);
     if (large >= DOUBLE_INFINITY) return small == 0 ? DOUBLE_NAN : sign | large;
     const Parts x = parts_of(large, DOUBLE_FORMAT), y = parts_of(small, DOUBLE_FORMAT);
     const ulong digits = mul_hi(x.digits, y.digits) | (x.digits * y.digits != 0);

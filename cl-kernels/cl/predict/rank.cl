@@ -80,12 +80,15 @@ typedef struct {
 } Dense;
 
 // Reads the rows `quad`, `quad + 8`... of the tile at `first_row`, up to the row `end`.
-void read_column(global const Bits* column, uint row_step, uint first_row, uint end, uint quad, Bits* values) {
+void read_column(global const Bits* column, uint row_step, uint first_row, uint end, uint quad,
+                 Bits* values) {
     column += (ulong)first_row * row_step;
     if (first_row + TILE_ROWS <= end) {
         EACH(i, TILE_ROWS / 8) values[i] = column[(ulong)(8 * i) * row_step];
     } else {
-        EACH(i, TILE_ROWS / 8) values[i] = first_row + quad + 8 * i < end ? column[(ulong)(8 * i) * row_step] : 0;
+        EACH(i, TILE_ROWS / 8) {
+            values[i] = first_row + quad + 8 * i < end ? column[(ulong)(8 * i) * row_step] : 0;
+        }
     }
 }
 
@@ -112,15 +115,14 @@ void rank_dense(global const Bits* restrict values, Dense dense, global const Sl
     const bool near = edge_count <= LOCAL_EDGES;
     for (uint i = get_local_id(0); near && i < edge_count; i += 256) near_edges[i] = edges[first_edge + i];
 
-    Bits ahead[TILE_ROWS / 8];
     global const Bits* column = values + (ulong)quad * dense.row_step + own_feature;
-    if (by_row) read_column(column, dense.row_step, group_start, group_end, quad, ahead);
     for (uint first_row = group_start; first_row < group_end; first_row += TILE_ROWS) {
         const uint rows = dense.rows - first_row;
         if (by_row) {
-            EACH(i, TILE_ROWS / 8) cells[lane][quad + 8 * i] = ahead[i];
-            // The next tile travels while this one is searched.
-            read_column(column, dense.row_step, first_row + TILE_ROWS, group_end, quad, ahead);
+            // Reading the next tile ahead is slower: its registers leave room for fewer work-groups.
+            Bits read[TILE_ROWS / 8];
+            read_column(column, dense.row_step, first_row, group_end, quad, read);
+            EACH(i, TILE_ROWS / 8) cells[lane][quad + 8 * i] = read[i];
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         global uint* own_keys = keys + first_word(layout, first_row + lane);

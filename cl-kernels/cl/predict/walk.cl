@@ -48,7 +48,8 @@ void find_leaves(TREE_SPACE const uint* heaps, uint depth, KEY_SPACE const uint*
     // Each word's index times 256.
     uint at[WALKS];
     EACH_WALK at[w] = 256;
-#define WORD_AT(w) *(TREE_SPACE const uint*)((TREE_SPACE const uchar*)(heaps + (w << (depth + 1))) + (at[w] >> 6))
+#define WORD_AT(w) \
+    *(TREE_SPACE const uint*)((TREE_SPACE const uchar*)(heaps + (w << (depth + 1))) + (at[w] >> 6))
     for (uint level = 0; level < depth; level++) {
         EACH_WALK {
             const uint split = WORD_AT(w);
@@ -67,8 +68,10 @@ void find_leaves(global const uint2* nodes, global const uint* roots, global con
         // A leaf leads to itself, so it is enough to look for the end after every second step.
         _Pragma("unroll") for (int step = 0; step < 2; step++) EACH_WALK {
             const uint slot = slot_of(layout, node[w]);
-            const uint key = NARROW ? ((KEY_SPACE const uchar*)row)[slot / 4 * 4 * BAND | slot % 4] : row[slot * BAND];
-            const uint next = SETS ? child_of(layout, nodes, node[w], key) : numeric_child(layout, node[w], key);
+            const uint key =
+                NARROW ? ((KEY_SPACE const uchar*)row)[slot / 4 * 4 * BAND | slot % 4] : row[slot * BAND];
+            const uint next =
+                SETS ? child_of(layout, nodes, node[w], key) : numeric_child(layout, node[w], key);
             node[w] = nodes[at[w] = next];
         }
         done = true;

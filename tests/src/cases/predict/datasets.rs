@@ -22,7 +22,8 @@ pub fn cases() -> Vec<Case> {
         remembered_margins_are_never_stale,
         trees_whose_margins_are_remembered_are_not_walked_again,
         sparse_pages_with_uneven_rows_stay_on_the_device;
-        large: rows_that_do_not_fit_the_budget_are_streamed_each_time,
+        large: several_devices_each_keep_their_share_of_the_rows,
+        rows_that_do_not_fit_the_budget_are_streamed_each_time,
     ]
 }
 
@@ -137,10 +138,12 @@ fn passes_over_batches(backends: Vec<Arc<dyn Backend>>, count: usize) -> Result<
 }
 
 fn sparse_pages_with_uneven_rows_stay_on_the_device(device: &OpenCl) -> Result<()> {
-    for copies in [1, 2] {
-        let backends = (0..copies).map(|_| Arc::new(device.clone()) as _).collect();
-        assert_eq!(passes_over_batches(backends, size(3000, 150))?, 2);
-    }
+    assert_eq!(passes_over_batches(vec![Arc::new(device.clone())], size(3000, 150))?, 2);
+    Ok(())
+}
+
+fn several_devices_each_keep_their_share_of_the_rows(device: &OpenCl) -> Result<()> {
+    assert_eq!(passes_over_batches(vec![Arc::new(device.clone()), Arc::new(device.clone())], 3000)?, 2);
     Ok(())
 }
 
