@@ -36,15 +36,11 @@ def frame(words=("pear", "Apple", 'a "b"', "c\\d", "", "fig")):
             "größe": rows[:, 0],
             "fruit": pd.Categorical.from_codes(codes[0], list(words)),
             "count": random.integers(0, 9, ROWS),
-            "year": pd.Categorical.from_codes(
-                codes[1], np.arange(len(words), dtype=np.int32) * -7
-            ),
+            "year": pd.Categorical.from_codes(codes[1], np.arange(len(words), dtype=np.int32) * -7),
             "flag": codes[2] > 2,
         }
     )
-    return table, signal + codes[0] % 2 * 3 + codes[1] % 3 + table["count"] / 3 + table[
-        "flag"
-    ]
+    return table, signal + codes[0] % 2 * 3 + codes[1] % 3 + table["count"] / 3 + table["flag"]
 
 
 def labels(kind, signal):
@@ -118,22 +114,12 @@ LIGHTGBM = {
     "regression": ("real", {}),
     "square_root": ("real", {"reg_sqrt": True}),
     **{
-        name: ("real", {"objective": name})
-        for name in ["regression_l1", "huber", "fair", "quantile", "mape"]
+        name: ("real", {"objective": name}) for name in ["regression_l1", "huber", "fair", "quantile", "mape"]
     },
-    **{
-        name: ("positive", {"objective": name})
-        for name in ["poisson", "gamma", "tweedie"]
-    },
-    **{
-        name: ("binary", {"objective": name})
-        for name in ["binary", "cross_entropy", "cross_entropy_lambda"]
-    },
+    **{name: ("positive", {"objective": name}) for name in ["poisson", "gamma", "tweedie"]},
+    **{name: ("binary", {"objective": name}) for name in ["binary", "cross_entropy", "cross_entropy_lambda"]},
     **{name: ("class", {"objective": name}) for name in ["lambdarank", "rank_xendcg"]},
-    **{
-        name: ("class", {"objective": name, "num_class": 3})
-        for name in ["multiclass", "multiclassova"]
-    },
+    **{name: ("class", {"objective": name, "num_class": 3}) for name in ["multiclass", "multiclassova"]},
     "steep": ("binary", {"objective": "binary", "sigmoid": 2.5}),
     "custom": (
         "real",
@@ -164,14 +150,10 @@ def train_xgboost(name):
     rows, signal = frame() if name == "frame" else numbers()
     data = xgb.DMatrix(rows, labels(kind, signal), enable_categorical=True)
     if name == "aft":
-        data.set_info(
-            label_lower_bound=data.get_label(), label_upper_bound=data.get_label() * 2
-        )
+        data.set_info(label_lower_bound=data.get_label(), label_upper_bound=data.get_label() * 2)
     if params.get("objective", "").startswith("rank"):
         data.set_group([10] * (ROWS // 10))
-    return Trained(
-        xgb.train({"max_depth": 4, "nthread": 1, **params}, data, ROUNDS), rows
-    )
+    return Trained(xgb.train({"max_depth": 4, "nthread": 1, **params}, data, ROUNDS), rows)
 
 
 @cache

@@ -16,9 +16,7 @@ DEVICES = [device["id"] for device in clboost.devices()]
 @pytest.fixture(params=DEVICES)
 def load(request, tmp_path):
     def load(booster):
-        path = tmp_path / (
-            "model.ubj" if isinstance(booster, xgb.Booster) else "model.txt"
-        )
+        path = tmp_path / ("model.ubj" if isinstance(booster, xgb.Booster) else "model.txt")
         booster.save_model(path)
         return clboost.Booster({"device": request.param}, model_file=path)
 
@@ -38,10 +36,7 @@ def assert_close(ours, theirs, tolerance):
 def test_predictions_and_explanations_are_xgboosts(name, load):
     trained = train_xgboost(name)
     model = load(trained.booster)
-    ours, theirs = (
-        library.DMatrix(trained.rows, enable_categorical=True)
-        for library in (clboost, xgb)
-    )
+    ours, theirs = (library.DMatrix(trained.rows, enable_categorical=True) for library in (clboost, xgb))
     kinds = [
         {},
         {"output_margin": True},
@@ -50,14 +45,9 @@ def test_predictions_and_explanations_are_xgboosts(name, load):
     ]
     kinds += [{"pred_contribs": True}, {"pred_interactions": True}]
     if not name.startswith("vector"):
-        kinds += [
-            {kind: True, "approx_contribs": True}
-            for kind in ["pred_contribs", "pred_interactions"]
-        ]
+        kinds += [{kind: True, "approx_contribs": True} for kind in ["pred_contribs", "pred_interactions"]]
     for kind in kinds:
-        assert_close(
-            model.predict(ours, **kind), trained.booster.predict(theirs, **kind), 1e-5
-        )
+        assert_close(model.predict(ours, **kind), trained.booster.predict(theirs, **kind), 1e-5)
 
 
 @pytest.mark.parametrize("name", LIGHTGBM)
@@ -86,15 +76,11 @@ def test_doubles_on_and_beside_lightgbms_thresholds_reach_its_leaves(load):
     booster = train_lightgbm("regression").booster
     splits = booster.trees_to_dataframe().dropna(subset="threshold")
     edges = splits["threshold"].to_numpy(float)
-    near = np.concatenate(
-        [edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf)]
-    )
+    near = np.concatenate([edges, np.nextafter(edges, np.inf), np.nextafter(edges, -np.inf)])
     rows = np.random.default_rng(3).choice(near, (5000, booster.num_feature()))
     leaves = booster.predict(rows, pred_leaf=True)
     assert (leaves != booster.predict(rows.astype(np.float32), pred_leaf=True)).any()
-    assert_array_equal(
-        load(booster).predict(clboost.DMatrix(rows), pred_leaf=True), leaves
-    )
+    assert_array_equal(load(booster).predict(clboost.DMatrix(rows), pred_leaf=True), leaves)
 
 
 def test_an_absent_entry_is_missing_to_xgboost_and_zero_to_lightgbm(load):
@@ -117,11 +103,7 @@ def test_an_absent_entry_is_missing_to_xgboost_and_zero_to_lightgbm(load):
 
 def test_values_against_background_rows_are_the_shap_packages(load):
     booster, (rows, _) = train_xgboost("squared").booster, numbers(missing=0)
-    theirs = shap.TreeExplainer(
-        booster, rows[:40], feature_perturbation="interventional"
-    )
-    values, bias = clboost.interpret.shap_values(
-        load(booster), rows[40:], X_background=rows[:40]
-    )
+    theirs = shap.TreeExplainer(booster, rows[:40], feature_perturbation="interventional")
+    values, bias = clboost.interpret.shap_values(load(booster), rows[40:], X_background=rows[:40])
     assert_close(values, theirs.shap_values(rows[40:]), 1e-5)
     assert_allclose(bias, theirs.expected_value, atol=1e-5)

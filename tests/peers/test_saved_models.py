@@ -18,9 +18,7 @@ PUBLIC = sorted(Path(SHARED, "models").glob("*.expected.csv")) if SHARED else []
 
 def resave(booster, folder, source, target):
     booster.save_model(folder / f"before.{source}")
-    clboost.Booster(model_file=folder / f"before.{source}").save_model(
-        folder / f"after.{target}"
-    )
+    clboost.Booster(model_file=folder / f"before.{source}").save_model(folder / f"after.{target}")
     return folder / f"after.{target}"
 
 
@@ -46,10 +44,7 @@ def test_xgboost_answers_the_same_from_a_resaved_model(name, source, target, tmp
         before.feature_names,
         before.feature_types,
     )
-    objectives = [
-        json.loads(model.save_config())["learner"]["objective"]
-        for model in (after, before)
-    ]
+    objectives = [json.loads(model.save_config())["learner"]["objective"] for model in (after, before)]
     assert objectives[0] == objectives[1]
 
 
@@ -59,9 +54,7 @@ def test_lightgbm_answers_the_same_from_a_resaved_model(name, tmp_path):
     after = lgb.Booster(model_file=resave(trained.booster, tmp_path, "txt", "txt"))
     before = lgb.Booster(model_file=tmp_path / "before.txt")
     for kind in [{}, {"raw_score": True}, {"pred_leaf": True}]:
-        assert_array_equal(
-            after.predict(trained.rows, **kind), before.predict(trained.rows, **kind)
-        )
+        assert_array_equal(after.predict(trained.rows, **kind), before.predict(trained.rows, **kind))
     assert after.dump_model() == before.dump_model()
     assert after.params == before.params
 
@@ -69,9 +62,7 @@ def test_lightgbm_answers_the_same_from_a_resaved_model(name, tmp_path):
 @pytest.mark.parametrize("target", ["json", "ubj"])
 def test_xgboost_still_matches_categories_by_name(target, tmp_path):
     table, labels = frame(words=("é", "z", "Ab", "日本", "a", "ñu"))
-    before = xgb.train(
-        {"max_depth": 4}, xgb.DMatrix(table, labels, enable_categorical=True), 4
-    )
+    before = xgb.train({"max_depth": 4}, xgb.DMatrix(table, labels, enable_categorical=True), 4)
     after = xgb.Booster(model_file=resave(before, tmp_path, "json", target))
     assert_array_equal(after.predict(matrix(table)), before.predict(matrix(table)))
 
@@ -79,27 +70,18 @@ def test_xgboost_still_matches_categories_by_name(target, tmp_path):
     after = xgb.Booster(model_file=resave(trained.booster, tmp_path, "json", target))
     shuffled = trained.rows.copy()
     for column in ["fruit", "year"]:
-        shuffled[column] = shuffled[column].cat.reorder_categories(
-            shuffled[column].cat.categories[::-1]
-        )
-    assert_array_equal(
-        after.predict(matrix(shuffled)), trained.booster.predict(matrix(trained.rows))
-    )
+        shuffled[column] = shuffled[column].cat.reorder_categories(shuffled[column].cat.categories[::-1])
+    assert_array_equal(after.predict(matrix(shuffled)), trained.booster.predict(matrix(trained.rows)))
 
 
 @pytest.mark.parametrize("target", ["json", "ubj"])
 def test_xgboost_reads_back_any_text_in_an_attribute(target, tmp_path):
     before = train_xgboost("squared").booster.copy()
     before.set_attr(ключ='a "b" \\ C:\\users \n\t\r \b\f\x01 😀 \\u0041')
-    assert (
-        xgb.Booster(model_file=resave(before, tmp_path, "ubj", target)).attributes()
-        == before.attributes()
-    )
+    assert xgb.Booster(model_file=resave(before, tmp_path, "ubj", target)).attributes() == before.attributes()
 
 
-@pytest.mark.parametrize(
-    "name", sorted(set(XGBOOST) - {"hinge", "quantiles", "expectiles", "frame"})
-)
+@pytest.mark.parametrize("name", sorted(set(XGBOOST) - {"hinge", "quantiles", "expectiles", "frame"}))
 def test_lightgbm_answers_as_xgboost_did_from_a_converted_model(name, tmp_path):
     trained = train_xgboost(name)
     after = lgb.Booster(model_file=resave(trained.booster, tmp_path, "ubj", "txt"))
@@ -134,18 +116,14 @@ def test_xgboost_answers_as_lightgbm_did_from_a_converted_model(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", sorted(UNLIKE_XGBOOST))
-def test_a_model_that_xgboost_would_answer_differently_from_is_not_converted(
-    name, tmp_path
-):
+def test_a_model_that_xgboost_would_answer_differently_from_is_not_converted(name, tmp_path):
     with pytest.raises(ValueError, match="cannot convert"):
         resave(train_lightgbm(name).booster, tmp_path, "txt", "json")
     assert not (tmp_path / "after.json").exists()
 
 
 @pytest.mark.parametrize("language", ["text", "json", "dot"])
-@pytest.mark.parametrize(
-    "name", ["logistic", "frame", "pruned", "vector_leaves", "vector_classes", "stumps"]
-)
+@pytest.mark.parametrize("name", ["logistic", "frame", "pruned", "vector_leaves", "vector_classes", "stumps"])
 def test_dumps_are_xgboosts_to_the_letter(name, language, tmp_path):
     theirs = train_xgboost(name).booster
     theirs.save_model(tmp_path / "model.ubj")
@@ -158,18 +136,14 @@ def test_dumps_are_xgboosts_to_the_letter(name, language, tmp_path):
 @pytest.mark.parametrize("expected", PUBLIC, ids=lambda path: path.name.split(".")[0])
 def test_a_public_model_gives_its_recorded_margins_after_resaving(expected, tmp_path):
     name = expected.name.split(".")[0]
-    (source,) = (
-        path for path in expected.parent.glob(f"{name}.*") if path.suffix != ".csv"
-    )
+    (source,) = (path for path in expected.parent.glob(f"{name}.*") if path.suffix != ".csv")
     if "gblinear" in name:
         with pytest.raises(ValueError, match="gblinear"):
             clboost.Booster(model_file=source)
         return
     copy = tmp_path / source.name
     clboost.Booster(model_file=source).save_model(copy)
-    rows = np.loadtxt(
-        expected.with_name(f"{name}.input.csv"), delimiter=",", skiprows=1, ndmin=2
-    )
+    rows = np.loadtxt(expected.with_name(f"{name}.input.csv"), delimiter=",", skiprows=1, ndmin=2)
     if source.suffix == ".txt":
         margins = lgb.Booster(model_file=copy).predict(rows, raw_score=True)
     else:
