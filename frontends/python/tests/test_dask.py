@@ -20,7 +20,7 @@ da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
 
 from clboost import dask as dxgb  # noqa: E402
-from clboost.dask._collective import SENT_WHOLE, groups_of  # noqa: E402
+from clboost.dask._collective import SENT_WHOLE, Collective, groups_of, listen  # noqa: E402
 
 # The workers cannot import this file.
 cloudpickle.register_pickle_by_value(sys.modules[__name__])
@@ -322,6 +322,24 @@ def test_a_rounds_traffic_follows_the_documented_formula(client, workers, rows):
     assert after.messages - before.messages == messages
     assert after.numbers - before.numbers == numbers
     assert 2 * numbers < after.bytes - before.bytes <= 8.0625 * numbers + 200 * messages
+
+
+def test_large_messages_arrive_whole(client):
+    def exchange(addresses):
+        peers = Collective("large", addresses, 100)
+        peers.open()
+        values = np.arange(1_000_001) << 40 | peers.rank
+        peers.sum(values)
+        messages = peers.gather(bytes([peers.rank]) * 3_000_000)
+        peers.close(flush=True)
+        is_summed = np.array_equal(values, 3 * (np.arange(1_000_001) << 40) + 3)
+        return is_summed and messages == [bytes([rank]) * 3_000_000 for rank in range(3)]
+
+    workers = sorted(client.nthreads())[:3]
+    client.gather([client.submit(listen, workers=[worker], pure=False) for worker in workers])
+    assert all(
+        client.gather([client.submit(exchange, workers, workers=[one], pure=False) for one in workers])
+    )
 
 
 @pytest.mark.parametrize("count", [1, 2, 6, 7, 8, 12, 64])

@@ -26,8 +26,8 @@ T = TypeVar("T")
 
 # A sum of at most this many numbers is sent whole, which takes more bytes and half the messages.
 SENT_WHOLE = 1 << 15
-# A message of fewer bytes is copied into Dask's envelope, which costs less than a frame of its own.
-_COPIED_BYTES = 1 << 16
+# A message of fewer bytes is copied into Dask's envelope, which on loopback beat a frame of its own.
+_COPIED_BYTES = 2 << 20
 # How often a waiting worker asks whether there is still something to wait for.
 _POLL_SECONDS = 1.0
 _HANDLER = "clboost_connect"
@@ -217,4 +217,5 @@ class Collective:
 
 
 def _enveloped(buffer: Any) -> Any:
-    return bytes(buffer) if len(buffer) < _COPIED_BYTES else to_serialize(memoryview(buffer))
+    view = memoryview(buffer)
+    return view if len(view) < _COPIED_BYTES else to_serialize(view)

@@ -1,12 +1,13 @@
 """The client's part in a training: starting it on the workers, and again if one is lost."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any, TypedDict
 from uuid import uuid4
 
 import cloudpickle
-from distributed import Client, Future, wait
+from distributed import Client, Future, TimeoutError, wait
 
 from .. import _loop
 from .._booster import Booster, Metric, ModelSource, Objective
@@ -21,6 +22,8 @@ from ._worker import PLACING, Job, Progress, train_shards
 
 # How often the client asks the scheduler which workers are alive.
 _POLL_SECONDS = 0.5
+# The first limit on fetching a result, which doubles for as long as its worker lives.
+_FETCH_SECONDS = 10
 
 
 class TrainReturnT(TypedDict):
@@ -90,29 +93,37 @@ def _attempt(client: Client, job: Job, matrices: list[DaskDMatrix]) -> Progress 
         client.wait_for_workers(1, timeout=job.timeout)
     except TimeoutError as error:
         raise XGBoostError(f"the cluster has had no worker for {job.timeout:g} seconds") from error
-    shards = _shards(client, matrices)
     tasks: dict[str, Future[Any]] = {}
 
     def start(address: str, function: Any, *arguments: Any) -> None:
         tasks[address] = client.submit(function, *arguments, workers=[address], pure=False)
 
     try:
+        shards = _shards(client, matrices)
         for address, own in shards.items():
             start(address, listen, own)
-        if len(_finished(client, tasks)) < len(shards):
+        _await(client, tasks)
+        ids = dict(_results(client, tasks))
+        if len(ids) < len(shards):
             return None
-        ids = {address: task.result(job.timeout) for address, task in tasks.items()}
         pickled, token = cloudpickle.dumps(job), uuid4().hex
         for address, own in shards.items():
             start(address, train_shards, pickled, token, ids, own)
-        return next(filter(None, (task.result(job.timeout) for task in _finished(client, tasks))), None)
+        _await(client, tasks)
+        return next((progress for _, progress in _results(client, tasks) if progress), None)
+    except CancelledError as error:
+        raise XGBoostError(
+            "partitions of the data were cancelled, or lost with a worker, and Dask cannot compute them "
+            "again; load the data in tasks rather than scattering it"
+        ) from error
     finally:
         client.cancel(list(tasks.values()))
 
 
 def _shards(client: Client, matrices: list[DaskDMatrix]) -> dict[str, list[Shard]]:
     """By rank, each training worker's address and its shard of each matrix."""
-    _check_kept([part for matrix in matrices for part in matrix._parts])
+    if any(part.cancelled() for matrix in matrices for part in matrix._parts):
+        raise CancelledError
     training = matrices[0]._share_out(client, sorted(client.nthreads()), training_owners)
     shards = {address: [shard] for address, shard in training.items()}
     for matrix in matrices[1:]:
@@ -122,26 +133,29 @@ def _shards(client: Client, matrices: list[DaskDMatrix]) -> dict[str, list[Shard
     return shards
 
 
-def _finished(client: Client, tasks: dict[str, "Future[Any]"]) -> list["Future[Any]"]:
+def _await(client: Client, tasks: dict[str, "Future[Any]"]) -> None:
     """Waits until each task has ended or lost its worker, and raises the first error at once."""
     while True:
         alive = client.nthreads()
-        ended = [task for address, task in tasks.items() if address in alive and task.done()]
-        _check_kept(ended)
-        for task in ended:
-            if task.status == "error":
+        states = {task: task.status for address, task in tasks.items() if address in alive}
+        for task, state in states.items():
+            if state in ("error", "cancelled"):
                 task.result()
-        if not (
-            running := [task for address, task in tasks.items() if address in alive and task not in ended]
-        ):
-            return ended
+        if not (running := [task for task, state in states.items() if state != "finished"]):
+            return
         with suppress(TimeoutError):
             wait(running, _POLL_SECONDS, "FIRST_COMPLETED")
 
 
-def _check_kept(futures: list["Future[Any]"]) -> None:
-    if any(future.cancelled() for future in futures):
-        raise XGBoostError(
-            "partitions of the data were cancelled, or lost with a worker, and Dask cannot compute them "
-            "again; load the data in tasks rather than scattering it"
-        )
+def _results(client: Client, tasks: dict[str, "Future[Any]"]) -> Iterator[tuple[str, Any]]:
+    """The addresses and results of the tasks whose workers live. Dask would wait for the others for ever."""
+    for address, task in tasks.items():
+        seconds = _FETCH_SECONDS
+        while address in client.nthreads():
+            try:
+                result = task.result(seconds)
+            except TimeoutError:
+                seconds *= 2
+            else:
+                yield address, result
+                break

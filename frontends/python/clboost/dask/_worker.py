@@ -16,6 +16,7 @@ from .._input import Floats, is_instance
 from .._matrix import DMatrix, data_of
 from .._pandas import holds_categories
 from ..callback import EvaluationMonitor, History, TrainingCheckPoint, latest
+from ._allocator import reusing_memory
 from ._collective import Collective, Interrupted, Traffic
 from ._matrix import Shard
 from ._partitions import joined
@@ -66,7 +67,8 @@ def train_shards(pickled_job: bytes, token: str, ids: dict[str, str], shards: li
     peers = Collective(token, list(ids), job.timeout)
     try:
         peers.open()
-        booster = _train(job, shards, peers, worker.state.nthreads)
+        with reusing_memory():
+            booster = _train(job, shards, peers, worker.state.nthreads)
         job.progress.traffic, job.progress.model = peers.gather(peers.traffic), booster
     except Interrupted:
         pass
