@@ -118,7 +118,7 @@ def race_gpu(arena: Arena, name: str, table: Table, resident: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         deep, lopsided, shallow = (Path(folder, f"{shape}.ubj") for shape in ("deep", "lopsided", "shallow"))
         apart(partial(_make_model, deep, table, {}, 500, "cuda"))
-        contests = [(deep, name, {f"{name}, {count:,} rows": count for count in counts})]
+        contests = [(deep, name, {f"{name}, {count:,} row{'s' * (count > 1)}": count for count in counts})]
         asked: dict[str, tuple[Path, Any, str | None]] = {
             f"SHAP, 10k rows, 500 trees of depth 8|{name}": (deep, x[:10_000], "pred_contribs")
         }

@@ -1,7 +1,5 @@
 """clboost answers from XGBoost's and LightGBM's models as they do themselves."""
 
-import clboost
-import clboost.interpret
 import numpy as np
 import pytest
 import shap
@@ -9,6 +7,9 @@ import xgboost as xgb
 from numpy.testing import assert_allclose, assert_array_equal
 from peer_models import LIGHTGBM, XGBOOST, numbers, train_lightgbm, train_xgboost
 from scipy import sparse
+
+import clboost
+import clboost.interpret
 
 DEVICES = [device["id"] for device in clboost.devices()]
 

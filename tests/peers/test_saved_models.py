@@ -4,13 +4,14 @@ import json
 import os
 from pathlib import Path
 
-import clboost
 import lightgbm as lgb
 import numpy as np
 import pytest
 import xgboost as xgb
 from numpy.testing import assert_allclose, assert_array_equal
 from peer_models import LIGHTGBM, XGBOOST, frame, train_lightgbm, train_xgboost
+
+import clboost
 
 SHARED = os.environ.get("CLBOOST_SHARED")
 PUBLIC = sorted(Path(SHARED, "models").glob("*.expected.csv")) if SHARED else []

@@ -39,7 +39,10 @@ pub fn devices() -> Vec<DeviceInfo> {
 }
 
 pub fn open(word: &str, request: Request) -> Result<Arc<dyn Backend>> {
-    let all = discover()?;
+    let all = discover().map_err(|error| match error {
+        Error::Device { operation, cause, .. } => Error::device(word, operation, cause),
+        other => other,
+    })?;
     let mut class = all.iter().filter(|device| match request.class {
         Class::Any => true,
         Class::Gpu => device.reported.is_gpu,
