@@ -33,18 +33,22 @@ def spread(client: Client, rows: Any) -> Any:
     return dask.array.concatenate(blocks).persist()
 
 
-def fit(library: Any, client: Client, data: list[Any], params: Any, rounds: int) -> tuple[float, Any]:
-    start = time.perf_counter()
+def fit(library: Any, client: Client, data: list[Any], params: Any, rounds: int) -> tuple[float, float, Any]:
+    """The seconds that pass, the CPU seconds of all workers, and the result."""
+    busy, start = sum(client.run(time.process_time).values()), time.perf_counter()
     result = library.train(client, params, library.DaskQuantileDMatrix(client, *data), rounds)
-    return time.perf_counter() - start, result
+    return time.perf_counter() - start, sum(client.run(time.process_time).values()) - busy, result
 
 
 def race(client: Client, name: str, table: Table, rounds: int, runs: int) -> None:
     data, params = [spread(client, table.x), spread(client, table.y)], table.params | {"device": "cpu"}
     for label, library in LIBRARIES.items():
-        times, results = zip(*(fit(library, client, data, params, rounds) for _ in range(runs)), strict=True)
+        times, busy, results = zip(
+            *(fit(library, client, data, params, rounds) for _ in range(runs)), strict=True
+        )
         loss = table.loss(results[0]["booster"].inplace_predict(table.held_x, predict_type="margin"))
-        print(f"{name} {table.x.shape} {label}: {median(times):.2f} s, loss {loss:.4f}")
+        figures = f"{median(times):.2f} s, CPU {median(busy):.2f} s, loss {loss:.4f}"
+        print(f"{name} {table.x.shape} {label}: {figures}")
         for sent in results[0].get("traffic", [])[:1]:
             print(f"  {sent}, {sent.bytes / max(sent.numbers, 1):.2f} bytes a number")
 

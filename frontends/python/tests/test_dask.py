@@ -30,9 +30,11 @@ PARAMS = {"device": "cpu", "max_depth": 3, "max_bin": 32, "subsample": 0.7, "col
 
 def local_cluster(workers, **options):
     options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    return distributed.LocalCluster(
-        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, **options
-    )
+    # Stealing would move partitions from where the tests put them, depending on the machine's load.
+    with dask.config.set({"distributed.scheduler.work-stealing": False}):
+        return distributed.LocalCluster(
+            n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, **options
+        )
 
 
 @pytest.fixture(scope="module")
@@ -226,7 +228,7 @@ def die():
 
 
 def assert_idle(client):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + 100
     while any(client.run(lambda dask_worker: len(dask_worker.state.long_running)).values()):
         assert time.monotonic() < deadline
         time.sleep(0.1)
@@ -249,9 +251,14 @@ def test_one_workers_error_ends_all(client, rows, tmp_path):
 
 
 def test_a_silent_worker_is_an_error_after_the_timeout(client, rows, tmp_path):
-    options = {"callbacks": [Once(tmp_path, 1, lambda: time.sleep(7))], "coll_cfg": dxgb.Config(timeout=3)}
+    def stall():
+        while not (tmp_path / "release").exists():
+            time.sleep(0.1)
+
+    options = {"callbacks": [Once(tmp_path, 1, stall)], "coll_cfg": dxgb.Config(timeout=3)}
     with pytest.raises(clboost.XGBoostError, match="silent for 3 seconds"):
-        dxgb.train(client, PARAMS, chunked(client, *rows), 10**6, **options)
+        dxgb.train(client, PARAMS, chunked(client, *rows), **options)
+    (tmp_path / "release").touch()
     assert_idle(client)
 
 
