@@ -120,24 +120,25 @@ fn sixteen_bit_lanes_grow_like_the_oracle(backend: &Arc<dyn Backend>) -> Result<
 }
 
 fn categories_split_one_against_the_rest_or_by_their_order(backend: &Arc<dyn Backend>) -> Result<()> {
-    let features = [2, 3, 4, 31, 32, 33, 65, 256].map(categorical);
+    let features = [2, 3, 4, 33, 31, 32, 65, 256].map(categorical).into_iter().take(size(usize::MAX, 4));
     let scenario = |(max_cat_to_onehot, max_cat_threshold, present)| Scenario {
         max_cat_to_onehot,
         max_cat_threshold,
-        ..with_features(features.map(|feature| feature.present(present)))
+        ..with_features(features.clone().map(|feature| feature.present(present)))
     };
-    check_all(
-        backend,
-        [(4, 64, 1.0), (4, 64, 0.7), (1, 3, 0.7), (1000, 64, 0.7), (4, 1, 0.7), (1, 1000, 0.9)].map(scenario),
-    )
+    let settings = [(4, 64, 0.7), (4, 64, 1.0), (1, 3, 0.7), (1000, 64, 0.7), (4, 1, 0.7), (1, 1000, 0.9)];
+    check_all(backend, settings.into_iter().take(size(usize::MAX, 1)).map(scenario))
 }
 
 fn thousands_of_categories_split_at_the_ends_of_their_order(backend: &Arc<dyn Backend>) -> Result<()> {
-    let base =
-        Scenario { steps: 2, ..with_features([categorical(size(5000, 600)).present(0.9), numeric(6)]) };
+    let base = Scenario {
+        steps: size(2, 1),
+        ..with_features([categorical(size(5000, 300)).present(0.9), numeric(6)])
+    };
     let few_rows = Scenario { rows: 90, ..base.clone() };
     let ties = Scenario { gradients: Gradients::Coarse, max_cat_threshold: 300, ..base.clone() };
-    check_all(backend, [Scenario { rows: size(12_000, 300), ..base }, few_rows, ties])
+    let scenarios = [Scenario { rows: size(12_000, 300), ..base }, few_rows, ties];
+    check_all(backend, scenarios.into_iter().take(size(usize::MAX, 1)))
 }
 
 fn mostly_missing_values_grow_like_the_oracle(backend: &Arc<dyn Backend>) -> Result<()> {
