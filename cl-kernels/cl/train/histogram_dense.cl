@@ -148,6 +148,10 @@ inline void count_wide(Source source, Run run, local uint *counters, uint alarm,
         return;
     }
     const ulong2 halves = as_ulong2(piece);
+#if LANES == 16
+    // Unrolled, this makes the kernel spill registers on AMD gfx1100.
+#pragma unroll 1
+#endif
     for (uint i = 0; i < WIDE_LANES; i++) {
         const uint lane = (i + get_local_id(0)) % WIDE_LANES;
         const uint symbol = (ushort)((lane < 4 ? halves.x : halves.y) >> (lane % 4 * 16));
