@@ -148,7 +148,7 @@ fn mostly_missing_values_grow_like_the_oracle(backend: &Arc<dyn Backend>) -> Res
 }
 
 fn sparse_rows_grow_like_the_oracle(backend: &Arc<dyn Backend>) -> Result<()> {
-    let base = sparse(400, 20, 0.01);
+    let base = sparse(size(400, 32), 20, 0.01);
     check_sparse(backend, &base)?;
     let base = Scenario { steps: 2, ..base };
     check_sparse(backend, &Scenario { trees: 2, idle: 0.5, min_rows: 3, masks: true, ..base.clone() })?;
