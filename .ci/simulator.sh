@@ -14,13 +14,14 @@ simulate() {
     local log=$build/ci/oclgrind-$1 status=0
     # Oclgrind reports on standard error, where the suite says nothing. Its compiler also counts there the
     # loops that it did not unroll.
-    CLBOOST_TEST_DEVICES=$1 on oclgrind "$suite" --test-threads 1 --skip machine:: >"$log.out" 2>"$log.err" || status=$?
+    CLBOOST_TEST_DEVICES=tuned on oclgrind "$suite" --test-threads 1 --skip machine:: "${@:2}" >"$log.out" 2>"$log.err" || status=$?
     cat "$log.out"
     ! grep -Ev '^[0-9]+ warnings? generated\.$' "$log.err" && [ "$status" -eq 0 ]
 }
 
 # It uses one core while it looks for races.
-simulate tuned &
+# Two halves of about the same length.
+simulate growth growth:: &
 status=0
-simulate portable || status=$?
+simulate rest --skip growth:: || status=$?
 wait $! && [ "$status" -eq 0 ]

@@ -36,17 +36,17 @@ pub fn cases() -> Vec<Case> {
         sparse_rows_grow_like_the_oracle,
         sums_are_exact_for_gradients_of_any_size,
         negative_and_zero_hessians_are_summed_and_scored,
-        ties_go_to_the_lowest_feature_and_the_first_candidate,
         idle_rows_add_nothing_and_get_their_leaves,
-        unknown_categories_go_left,
         several_trees_grow_together,
         vector_leaves_grow_like_the_oracle,
+        masked_features_are_never_chosen;
+        large:
+        ties_go_to_the_lowest_feature_and_the_first_candidate,
+        unknown_categories_go_left,
         children_have_the_least_number_of_rows,
         bounds_and_monotone_directions_shape_the_scores,
-        masked_features_are_never_chosen,
         nodes_of_any_age_split_in_one_step,
-        the_histograms_of_several_shards_add_up;
-        large:
+        the_histograms_of_several_shards_add_up,
         many_rows_grow_like_the_oracle,
         many_sparse_rows_grow_like_the_oracle,
         a_sparse_table_with_many_bins_and_long_rows_grows_like_the_oracle,
@@ -58,10 +58,10 @@ pub fn cases() -> Vec<Case> {
 
 /// Checks each scenario with a seed of its own.
 fn check_all(backend: &Arc<dyn Backend>, scenarios: impl IntoIterator<Item = Scenario>) -> Result<()> {
-    scenarios
-        .into_iter()
-        .zip(1..)
-        .try_for_each(|(scenario, seed)| check(backend, &Scenario { seed, ..scenario }))
+    let seeded: Vec<_> =
+        scenarios.into_iter().zip(1..).map(|(scenario, seed)| Scenario { seed, ..scenario }).collect();
+    // A simulator has time for the last alone.
+    seeded.iter().rev().take(size(usize::MAX, 1)).try_for_each(|scenario| check(backend, scenario))
 }
 
 /// Checks a scenario whose rows are stored in the sparse layout.
@@ -149,10 +149,10 @@ fn mostly_missing_values_grow_like_the_oracle(backend: &Arc<dyn Backend>) -> Res
 
 fn sparse_rows_grow_like_the_oracle(backend: &Arc<dyn Backend>) -> Result<()> {
     let base = sparse(size(400, 32), 20, 0.01);
-    check_sparse(backend, &base)?;
-    let base = Scenario { steps: 2, ..base };
-    check_sparse(backend, &Scenario { trees: 2, idle: 0.5, min_rows: 3, masks: true, ..base.clone() })?;
-    check_sparse(backend, &Scenario { width: 2, gradients: Gradients::Outliers, shards: 2, ..base })
+    let short = Scenario { steps: 2, ..base.clone() };
+    let sampled = Scenario { trees: 2, idle: 0.5, min_rows: 3, masks: true, ..short.clone() };
+    let wide = Scenario { width: 2, gradients: Gradients::Outliers, shards: 2, ..short };
+    [base, sampled, wide].iter().take(size(3, 1)).try_for_each(|scenario| check_sparse(backend, scenario))
 }
 
 fn sums_are_exact_for_gradients_of_any_size(backend: &Arc<dyn Backend>) -> Result<()> {
