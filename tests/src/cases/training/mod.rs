@@ -31,9 +31,9 @@ pub fn cases() -> Vec<Case> {
     cases![
         depth_wise_growth_equals_one_leaf_at_a_time,
         leaf_wise_growth_equals_one_leaf_at_a_time,
-        a_table_with_no_values_trains_single_leaves,
         the_model_is_the_one_that_the_cpu_trains;
         large:
+        a_table_with_no_values_trains_single_leaves,
         monotone_constraints_hold_for_any_input,
         features_on_one_path_belong_to_one_allowed_set,
         every_leaf_has_the_least_number_of_rows,
