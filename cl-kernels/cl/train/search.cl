@@ -131,6 +131,7 @@ inline void consider(Candidate *best, Node node, float3 tallied, uint ordinal, u
 // Orders categories by core's `Grove::category_key` and then by code; from the other end if `end` is 1.
 inline ulong category_rank(Node node, Feature feature, uint category, uint end) {
     float key = 0;
+#pragma unroll 1
     for (uint plane = 0; plane < WIDTH; plane++) {
         const float4 penalty = widest_penalty(node.rules + plane);
         const float share = node.rules[plane].weight_share;

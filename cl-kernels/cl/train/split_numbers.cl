@@ -1,12 +1,18 @@
 // Subtracts for the derived children, and finds each child's best split on each numeric feature.
 //
-// A work-group takes one feature of one task, 256 bins at a time. All threads move those bins into local
-// memory with coalesced loads; then 32 threads for each child take 8 consecutive bins each.
+// A work-group takes one feature of one task, a tile of bins at a time. All threads move those bins into local
+// memory with coalesced loads; then 32 threads for each child take a few consecutive bins each.
 //
 // Grid: features, by tasks. Work-groups have 64 threads.
 
-#define TILE_BINS 256
+// With several planes each bin has tallies in registers, and those of 8 bins spill on AMD gfx1100. The
+// portable form takes the same shape, so that it is tested.
+#if PLANES > 1 && (defined(__AMDGCN__) || !HAS_ATOMIC64)
+#define OWN_BINS 4
+#else
 #define OWN_BINS 8
+#endif
+#define TILE_BINS (32 * OWN_BINS)
 // With one plane no tally outlives its bin, so the loop need not be unrolled, which saves registers.
 #define TALLIES (PLANES == 1 ? 1 : OWN_BINS)
 // A gap after each thread's bins keeps the threads in different banks.
