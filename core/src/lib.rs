@@ -18,11 +18,15 @@ pub mod forest;
 pub mod format;
 
 pub mod math;
+pub mod memory;
 
 mod placement;
 pub use placement::{Placement, Work};
 
 pub mod predict;
+
+mod range;
+pub use range::range_within;
 
 pub mod table;
 

@@ -33,6 +33,12 @@ pub trait Placement: Debug + Send + Sync {
     fn host(&self) -> Result<Option<Arc<dyn Backend>>> {
         Ok(None)
     }
+
+    /// Asked on the calling thread between the stages of a long prediction, explanation or refit. An error
+    /// ends that job.
+    fn proceed(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl Placement for Arc<dyn Backend> {

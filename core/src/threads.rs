@@ -56,6 +56,11 @@ impl Threads {
         Ok(threads)
     }
 
+    /// Runs work that has no device: in the rayon pool that calls this, or else on all cores.
+    pub fn ambient<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+        Ok(if rayon::current_thread_index().is_some() { work() } else { Self::new(0)?.pool().install(work) })
+    }
+
     /// The number of threads.
     pub fn count(&self) -> usize {
         self.0.pool.current_num_threads()

@@ -14,7 +14,6 @@ mod huge;
 mod predict;
 
 mod room;
-pub use room::memory_limit;
 
 mod scores;
 

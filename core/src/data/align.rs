@@ -45,7 +45,7 @@ impl Alignment {
         let widened = sparse && columns[0] < columns[1] && given.names().and(wanted.names()).is_none();
         let sources = if widened { (0..columns[0]).collect() } else { wanted.positions_in(given)? };
         let origin = |(column, wanted): (usize, &super::Column)| {
-            let recoding = match (&given.columns()[column].kind, &wanted.kind) {
+            let recoding = match (&given.column(column).kind, &wanted.kind) {
                 (ColumnKind::Categorical(from), ColumnKind::Categorical(to)) => recode(from, to),
                 (ColumnKind::Categorical(Categories::Integers(values)), ColumnKind::Numeric) => {
                     Some(Recoding { known: values.iter().map(|&v| v as f64).collect(), unknown: f64::NAN })

@@ -191,14 +191,14 @@ fn unite(a: &Schema, b: &Schema, sparse: bool) -> Option<Schema> {
         all.dedup();
         all
     }
-    let (a, b) = (a.columns(), b.columns());
-    let (wider, other) = if a.len() >= b.len() { (a, b) } else { (b, a) };
-    if wider.len() != other.len() && !sparse {
+    let (wider, other) = if a.columns().len() >= b.columns().len() { (a, b) } else { (b, a) };
+    let shared = other.columns().len();
+    if wider.columns().len() != shared && !sparse {
         return None;
     }
     let column = |(at, column): (usize, &Column)| {
         use {Categories::*, ColumnKind::Categorical};
-        let other = other.get(at).unwrap_or(column);
+        let other = if at < shared { other.column(at) } else { column };
         let kind = match (&column.kind, &other.kind) {
             (a, b) if a == b => a.clone(),
             (Categorical(Text(a)), Categorical(Text(b))) => Categorical(Text(union(a, b))),
@@ -207,5 +207,5 @@ fn unite(a: &Schema, b: &Schema, sparse: bool) -> Option<Schema> {
         };
         (column.name == other.name).then(|| Column { name: column.name.clone(), kind })
     };
-    Schema::new(wider.iter().enumerate().map(column).collect::<Option<_>>()?).ok()
+    Schema::new(wider.columns().enumerate().map(column).collect::<Option<_>>()?).ok()
 }

@@ -25,7 +25,7 @@ type LastCuts = Option<(usize, Arc<Cuts>)>;
 #[derive(Default)]
 struct RowCache {
     /// Only `present` and `codes` are read, which weights do not change.
-    tallies: Option<Arc<[Tally]>>,
+    tallies: Option<Arc<Vec<Tally>>>,
     /// Kept from the survey until rows are next binned.
     copy: Option<(String, RawCopy)>,
     /// All have the same cuts, and no two of one backend share a row.
@@ -38,7 +38,7 @@ impl Caches {
         self.cuts = Arc::default();
     }
 
-    fn keep(&self, survey: Survey, backend: &dyn Backend) -> Arc<[Tally]> {
+    fn keep(&self, survey: Survey, backend: &dyn Backend) -> Arc<Vec<Tally>> {
         let mut rows = self.rows.lock();
         rows.copy = survey.copy.map(|copy| (backend.id(), copy));
         rows.tallies.insert(survey.tallies.into()).clone()

@@ -55,15 +55,11 @@ impl<'a> Dataset<'a> {
     /// Names the columns, and says which are categorical.
     pub fn with_schema(mut self, schema: impl Into<Arc<Schema>>) -> Result<Self> {
         let schema = schema.into();
-        let (old, new) = (self.schema.columns(), schema.columns());
-        if new.len() != old.len() {
-            return Err(Error::Data(format!(
-                "{} columns are described, but the rows have {}",
-                new.len(),
-                old.len()
-            )));
+        let (old, new) = (self.columns(), schema.columns().len());
+        if new != old {
+            return Err(Error::Data(format!("{new} columns are described, but the rows have {old}")));
         }
-        if old.iter().zip(new).any(|(old, new)| old.kind != new.kind) {
+        if !self.schema.categories().eq(schema.categories()) {
             self.caches = Caches::default();
         }
         Ok(Self { schema, ..self })

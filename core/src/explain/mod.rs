@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use crate::backend::Base;
 use crate::data::{Dataset, Matrix};
 use crate::forest::Model;
-use crate::predict::share_rows;
+use crate::predict::Assignment;
 use crate::{Error, Placement, Result};
 
 mod options;
@@ -94,10 +94,10 @@ impl Explainer {
         let (plan, base_score) = (self.plan(options)?, self.model.base_margin());
         let base = options.base_margin.map_or(Base::Shared(&base_score), Base::PerRow);
         let task = Task::new(&plan, options, base, self.model.schema().columns().len());
-        let backends = self.device.backends(task.work(rows))?;
+        let job = Assignment::new(&*self.device, task.work(rows), rows)?;
         batches(&mut |first, batch| {
             let out = &mut values[first * columns..][..batch.rows() * columns];
-            share_rows(&backends, columns, out, |backend, piece, out| {
+            job.run(columns, out, |backend, piece, out| {
                 backend.explain(&task.starting_at(first + piece.start), &batch.slice(piece), out)
             })
         })?;
@@ -115,7 +115,12 @@ impl Explainer {
         if let Some((.., plan)) = latest.as_ref().filter(|old| (&old.0, old.1) == (&rounds, purpose)) {
             return Ok(plan.clone());
         }
-        let plan = Arc::new(Plan::new(&self.model, self.model.members_of(rounds.clone())?, purpose)?);
+        let members = self.model.members_of(rounds.clone())?;
+        let prepare = || Plan::new(&self.model, members, purpose);
+        let plan = Arc::new(match self.device.host()? {
+            Some(host) => host.threads()?.install(prepare)?,
+            None => prepare()?,
+        });
         *latest = Some((rounds, purpose, plan.clone()));
         Ok(plan)
     }

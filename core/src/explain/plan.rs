@@ -104,7 +104,7 @@ impl Part<'_> {
 impl Plan {
     pub(super) fn new(model: &Model, members: &[Member], purpose: Purpose) -> Result<Self> {
         check(members, purpose)?;
-        Threads::new(0)?.pool().install(|| {
+        Threads::ambient(|| {
             let (forest, units) =
                 rayon::join(|| FlatForest::new(model, members), || units(members, model.outputs()));
             let mut plan = Self::empty(forest?, units);
@@ -112,7 +112,7 @@ impl Plan {
             let trees = plan.fill(members, purpose, &sizes);
             plan.add_jobs(purpose, &sizes, trees);
             Ok(plan)
-        })
+        })?
     }
 
     fn empty(forest: FlatForest, units: Vec<f64>) -> Self {

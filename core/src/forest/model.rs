@@ -1,13 +1,13 @@
 //! A forest with all that is needed to apply it, save it and train it further.
 
 use std::collections::BTreeMap;
-use std::ops::{Bound, Range, RangeBounds};
+use std::ops::{Range, RangeBounds};
 use std::sync::Arc;
 
 use super::{Notes, Transform, Tree, check};
 use crate::data::Schema;
 use crate::train::Objective;
-use crate::{Error, Result};
+use crate::{Error, Result, range_within};
 
 /// Whose rules a model follows. Models that clboost trains follow XGBoost's.
 #[derive(Clone, Debug, PartialEq)]
@@ -103,7 +103,7 @@ impl Model {
         if own != given {
             return Err(Error::Model(format!("the model reads {own} columns, but {given} were described")));
         }
-        if self.schema.columns().iter().zip(schema.columns()).any(|(old, new)| old.kind != new.kind) {
+        if !self.schema.categories().eq(schema.categories()) {
             self.notes_mut().forget_columns();
         }
         self.schema = Arc::new(schema);
@@ -158,23 +158,12 @@ impl Model {
 
     /// A range of rounds with both ends filled in, if the model has them all.
     pub fn round_range(&self, rounds: impl RangeBounds<usize>) -> Result<Range<usize>> {
-        let start = match rounds.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(&before) => before.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match rounds.end_bound() {
-            Bound::Included(&last) => last.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => self.rounds(),
-        };
-        if start > end || end > self.rounds() {
-            return Err(Error::Model(format!(
-                "rounds {start}..{end} were asked for, but the model has the rounds 0..{}",
+        range_within(rounds, self.rounds()).map_err(|asked| {
+            Error::Model(format!(
+                "rounds {asked:?} were asked for, but the model has the rounds 0..{}",
                 self.rounds()
-            )));
-        }
-        Ok(start..end)
+            ))
+        })
     }
 
     /// A model of these rounds alone, such as `2..5`. It shares their trees, and has no best iteration.

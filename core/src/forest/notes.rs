@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Model;
-use crate::data::{Categories, ColumnKind, Schema};
+use crate::data::{Categories, ColumnKind};
 use crate::{Error, Result};
 
 /// XGBoost's names for the types of columns: indicator, quantity, integer, float and category.
@@ -50,16 +50,16 @@ impl Notes {
 impl Model {
     /// XGBoost's type of each column, such as `float` or `c`. Empty if all are numbers of no stated type.
     pub fn feature_types(&self) -> Vec<&str> {
-        let (columns, stated) = (self.schema().columns(), &self.notes().feature_types);
-        if stated.is_empty() && columns.iter().all(|column| column.kind == ColumnKind::Numeric) {
+        let (schema, stated) = (self.schema(), &self.notes().feature_types);
+        if stated.is_empty() && schema.categories().next().is_none() {
             return Vec::new();
         }
-        let name = |at: usize| match (&columns[at].kind, stated.get(at).map(String::as_str)) {
+        let name = |at: usize| match (&schema.column(at).kind, stated.get(at).map(String::as_str)) {
             (ColumnKind::Categorical(_), _) => "c",
             (ColumnKind::Numeric, None | Some("c")) => "float",
             (ColumnKind::Numeric, Some(stated)) => stated,
         };
-        (0..columns.len()).map(name).collect()
+        (0..schema.columns().len()).map(name).collect()
     }
 
     /// States XGBoost's type of each numeric column, or of none. Only dumps and saved files show it.
@@ -79,13 +79,13 @@ impl Model {
         let trees =
             self.members().iter().map(|member| &member.tree).filter(|tree| !tree.category_words.is_empty());
         let tested = trees.flat_map(|tree| tree.splits()).filter(|(_, split)| split.test.set().is_some());
-        let numeric = |&at: &usize| self.schema().columns()[at].kind == ColumnKind::Numeric;
+        let numeric = |&at: &usize| self.schema().column(at).kind == ColumnKind::Numeric;
         let unmarked: Vec<usize> = tested.map(|(_, split)| split.feature as usize).filter(numeric).collect();
         if unmarked.is_empty() {
             return Ok(());
         }
-        let mut columns = self.schema().columns().to_vec();
-        unmarked.into_iter().for_each(|at| columns[at].kind = ColumnKind::Categorical(Categories::Unnamed));
-        self.set_schema(Schema::new(columns)?)
+        self.set_schema(
+            self.schema().with_categories(unmarked.into_iter().map(|at| (at, Categories::Unnamed))),
+        )
     }
 }

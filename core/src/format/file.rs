@@ -35,6 +35,8 @@ pub struct Encoded {
 
 impl Model {
     /// Reads an XGBoost or LightGBM model. The format is told by the content, not by the name.
+    ///
+    /// A large file is read on all cores, or on the threads of the rayon pool from which this is called.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         read(path).and_then(|bytes| Self::from_bytes(&bytes)).map_err(|error| match error {
@@ -132,7 +134,7 @@ fn read(path: &Path) -> Result<Vec<u8>> {
             file.read_exact(bytes)
         };
         let parts = bytes.par_chunks_mut(PART_BYTES).enumerate();
-        Threads::new(0)?.pool().install(|| parts.try_for_each(fill)).map_err(failed)?;
+        Threads::ambient(|| parts.try_for_each(fill))?.map_err(failed)?;
     } else {
         file.take(MAX_MODEL_BYTES).read_to_end(&mut bytes).map_err(failed)?;
     }

@@ -17,7 +17,7 @@ pub(super) fn read_each<T: Send, All: FromIterator<T>>(
     if bytes < PARALLEL_BYTES {
         return (0..count).map(read).collect();
     }
-    let results: Vec<_> = Threads::new(0)?.pool().install(|| (0..count).into_par_iter().map(&read).collect());
+    let results: Vec<_> = Threads::ambient(|| (0..count).into_par_iter().map(&read).collect())?;
     results.into_iter().collect()
 }
 

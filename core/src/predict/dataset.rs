@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use parking_lot::Mutex;
 
 use super::plan::Plan;
-use super::{PredictOptions, Predictions, Predictor, Request, share_rows, upload_bytes};
+use super::{Assignment, PredictOptions, Predictions, Predictor, Request, upload_bytes};
 use crate::Result;
 use crate::backend::{Answer, Backend, Base, Finish, KeptRows, Rows};
 use crate::data::{Dataset, Matrix};
@@ -133,8 +133,9 @@ impl Predictor {
             Residence::Kept(_) => 0,
             _ => data.matrix().map_or(4 * data.rows() * data.columns(), upload_bytes),
         };
-        let backends = self.device.backends(plan.work(data.rows(), upload + size_of_val(out)))?;
-        let chosen = |backend: &Arc<dyn Backend>| backends.iter().any(|own| Arc::ptr_eq(own, backend));
+        let job =
+            Assignment::new(&*self.device, plan.work(data.rows(), upload + size_of_val(out)), data.rows())?;
+        let chosen = |backend: &Arc<dyn Backend>| job.backends.iter().any(|own| Arc::ptr_eq(own, backend));
         let walk = Walk { plan, answer, columns: answer.columns(&plan.forest) };
         let keep = match &residence {
             Residence::Kept(pages) if pages.iter().all(|page| chosen(&page.backend)) => {
@@ -144,13 +145,13 @@ impl Predictor {
             Residence::Refused(refusers) => !refusers.iter().all(chosen),
             Residence::Wanted | Residence::Kept(_) => true,
         };
-        let pages = walk.streamed(data, &backends, keep, out)?;
+        let pages = walk.streamed(data, &job, keep, out)?;
         *data.memory.residence.lock() = match (pages, residence) {
             (Some(pages), _) => Residence::Kept(pages.into()),
             (None, Residence::Unwalked) => Residence::Wanted,
             // A small job on the CPU must not cost the rows their place on a device.
             (None, kept @ Residence::Kept(_)) => kept,
-            (None, _) => Residence::Refused(backends),
+            (None, _) => Residence::Refused(job.backends),
         };
         Ok(())
     }
@@ -220,14 +221,14 @@ impl Walk<'_> {
     fn streamed(
         &self,
         data: &Dataset<'_>,
-        backends: &[Arc<dyn Backend>],
+        job: &Assignment<'_>,
         keep: bool,
         out: &mut [f32],
     ) -> Result<Option<Vec<KeptPage>>> {
         let (keeping, pages) = (AtomicBool::new(keep), Mutex::new(Vec::new()));
         data.visit_batches(|first, batch: &Matrix<'_>| {
             let out = &mut out[first * self.columns..][..batch.rows() * self.columns];
-            share_rows(backends, self.columns, out, |backend, piece, out| {
+            job.run(self.columns, out, |backend, piece, out| {
                 let (rows, matrix) = (first + piece.start..first + piece.end, batch.slice(piece));
                 let kept = if keeping.load(Ordering::Relaxed) { backend.keep_rows(&matrix)? } else { None };
                 let Some(values) = kept else {

@@ -1,5 +1,8 @@
 //! Applying a model to rows: the checks, the choice of backends, and what is kept between calls.
 
+mod assignment;
+pub(crate) use assignment::Assignment;
+
 mod dataset;
 pub(crate) use dataset::Memory;
 
@@ -12,7 +15,6 @@ mod row;
 pub use row::{Cell, NamedRow};
 
 mod share;
-pub(crate) use share::share_rows;
 
 use std::fmt::{self, Debug};
 use std::ops::Range;
@@ -97,8 +99,8 @@ impl Predictor {
         let request = self.request(rows.rows(), options)?;
         request.check_room(out)?;
         let plan = self.plan(&request.rounds)?;
-        let backends = self.device.backends(plan.work(rows.rows(), upload_bytes(rows) + size_of_val(out)))?;
-        share_rows(&backends, request.columns, out, |backend, piece, out| {
+        let work = plan.work(rows.rows(), upload_bytes(rows) + size_of_val(out));
+        Assignment::new(&*self.device, work, rows.rows())?.run(request.columns, out, |backend, piece, out| {
             let answer = request.answer.of_rows(piece.clone(), self.model.outputs());
             plan.walker(backend)?.predict(Rows::Host(&rows.slice(piece)), answer, out)
         })

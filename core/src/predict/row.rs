@@ -25,7 +25,7 @@ impl Predictor {
     /// An empty row to fill by column name. Make one for each thread, and use it for many predictions.
     pub fn named_row(&self) -> Result<NamedRow<'_>> {
         let columns = self.model.schema().columns();
-        let names = columns.iter().enumerate().map(|(at, column)| Some((column.name.as_deref()?, at)));
+        let names = columns.clone().enumerate().map(|(at, column)| Some((column.name.as_deref()?, at)));
         let unnamed = || Error::Model("the model's columns have no names; pass rows by position".into());
         let mut row = NamedRow {
             predictor: self,
@@ -34,7 +34,7 @@ impl Predictor {
             values: vec![f64::NAN; columns.len()],
             out: vec![0.0; self.model.outputs()],
         };
-        for (at, column) in columns.iter().enumerate() {
+        for (at, column) in columns.enumerate() {
             match &column.kind {
                 ColumnKind::Categorical(Categories::Text(names)) => {
                     row.codes.extend(names.iter().map(|name| (at, Level::Text(name))).zip(0..));
@@ -109,7 +109,7 @@ impl NamedRow<'_> {
         let at = *self.positions.get(name).ok_or_else(unknown)?;
         let code =
             |level, unseen: usize| self.codes.get(&(at, level)).map_or(unseen as f64, |&code| code.into());
-        self.values[at] = match (&self.predictor.model.schema().columns()[at].kind, cell.into()) {
+        self.values[at] = match (&self.predictor.model.schema().column(at).kind, cell.into()) {
             (ColumnKind::Categorical(Categories::Text(all)), Cell::Text(text)) => {
                 code(Level::Text(text), all.len())
             }

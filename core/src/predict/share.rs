@@ -25,7 +25,7 @@ struct Remaining<'a> {
 
 /// Calls `work(worker, rows, out)` on pieces that together cover `out`, which has `columns` values for
 /// each row. The workers run at once, and each takes pieces in proportion to the speed that it has shown.
-pub(crate) fn share_rows<W: Sync>(
+pub(super) fn share_rows<W: Sync>(
     workers: &[W],
     columns: usize,
     out: &mut [f32],

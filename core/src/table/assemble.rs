@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::{Cells, Chunk, Coded, Notes, Precision, Slots, SparseRows};
-use crate::Result;
 use crate::data::{Categories, Codebook, ColumnKind, Dataset, Matrix, Schema, Values, offsets_of};
+use crate::{Result, memory};
 
 /// Makes data sets of one schema from chunks.
 pub(super) struct Assembler {
@@ -20,7 +20,7 @@ pub(super) struct Assembler {
 impl Assembler {
     /// `columns` is how many the chunks have: those of the schema, or none if they are sparse.
     pub fn new(schema: Schema, columns: usize, precision: Precision, notes: Notes) -> Self {
-        let books = schema.columns()[..columns].iter().map(|column| match &column.kind {
+        let books = schema.columns().take(columns).map(|column| match &column.kind {
             ColumnKind::Categorical(categories) => categories.names().map(Codebook::new),
             ColumnKind::Numeric => None,
         });
@@ -34,20 +34,26 @@ impl Assembler {
     }
 
     fn dense(&self, chunks: Vec<Chunk>) -> Result<Matrix<'static>> {
+        let rows: usize = chunks.iter().map(|chunk| chunk.rows).sum();
+        let bytes = rows * self.books.len() * if self.precision == Precision::Single { 4 } else { 8 };
+        memory::require(
+            bytes,
+            format_args!("{rows} rows of {} columns", self.books.len()),
+            "give them in batches",
+        )?;
         let values: Values<'_> = match self.precision {
-            Precision::Single => self.columns(&chunks, |slots| Slots::Single(slots)).into(),
-            Precision::Double => self.columns(&chunks, |slots| Slots::Double(slots)).into(),
+            Precision::Single => self.columns(&chunks, rows, |slots| Slots::Single(slots)).into(),
+            Precision::Double => self.columns(&chunks, rows, |slots| Slots::Double(slots)).into(),
         };
         chunks.into_par_iter().for_each(drop);
         Matrix::column_major(values, self.books.len())
     }
 
     /// The columns, end to end.
-    fn columns<T>(&self, chunks: &[Chunk], slots: fn(&mut [T]) -> Slots<'_>) -> Vec<T>
+    fn columns<T>(&self, chunks: &[Chunk], rows: usize, slots: fn(&mut [T]) -> Slots<'_>) -> Vec<T>
     where
         T: Clone + Default + Send,
     {
-        let rows: usize = chunks.iter().map(|chunk| chunk.rows).sum();
         let mut values = vec![T::default(); rows * self.books.len()];
         let (mut rest, mut pieces) = (&mut values[..], Vec::new());
         for column in 0..self.books.len() {

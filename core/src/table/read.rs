@@ -132,8 +132,7 @@ impl Table {
 
     /// One pass finds the categories and keeps the targets, and the features too while they fit.
     fn gather(&self, plan: Plan, expected: Option<&Expected<'_>>) -> Result<Labelled> {
-        let (mut survey, mut sides) =
-            (Survey::new(&plan, self.memory), SideColumns::new(&plan, self.source.header(), 0));
+        let (mut survey, mut sides) = (Survey::new(&plan), SideColumns::new(&plan, self.source.header(), 0));
         let fixed = expected.filter(|expected| !expected.keeps_categories).map(|expected| expected.schema);
         let (mut held, mut bytes) = (Vec::new(), 0usize);
         for chunk in self.source.clone().chunks(plan.requests.clone())? {

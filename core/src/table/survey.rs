@@ -11,37 +11,24 @@ use crate::{Error, Result};
 /// Fewer names than this are looked up sooner than other threads wake.
 const SHARED_NAMES: usize = 16_384;
 
-/// Training takes about 500 bytes for a sparse column however empty it is, and a table is meant to be given
-/// an eighth of the memory.
-const SPARSE_COLUMN_BYTES: usize = 64;
-
 /// What must be known of all rows before any can be coded.
 pub(super) struct Survey<'a> {
     plan: &'a Plan,
     /// For the features and then the labels.
     levels: Vec<Levels>,
     sparse_columns: usize,
-    most_sparse_columns: usize,
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(plan: &'a Plan, memory: usize) -> Self {
+    pub fn new(plan: &'a Plan) -> Self {
         let labels = plan.sides.iter().filter(|&&side| side == Side::Label).count();
         let levels = (0..plan.features() + labels).map(|_| Levels::default()).collect();
-        Self { plan, levels, sparse_columns: 0, most_sparse_columns: memory / SPARSE_COLUMN_BYTES }
+        Self { plan, levels, sparse_columns: 0 }
     }
 
     pub fn add(&mut self, chunk: &Chunk, header: &Schema) -> Result<()> {
         let last = chunk.sparse.as_ref().and_then(|rows| rows.indices.iter().max());
         self.sparse_columns = self.sparse_columns.max(last.map_or(0, |&last| last as usize + 1));
-        if self.sparse_columns > self.most_sparse_columns {
-            return Err(Error::Limit(format!(
-                "an entry has the index {}, but there is memory for only {} columns; number the columns \
-                 that are in use consecutively",
-                self.sparse_columns - 1,
-                self.most_sparse_columns
-            )));
-        }
         let columns = self.levels.iter_mut().zip(&chunk.columns).zip(self.plan.requests.iter());
         let coded: Vec<_> = columns
             .filter_map(|((levels, cells), request)| match cells {
@@ -58,7 +45,7 @@ impl<'a> Survey<'a> {
     /// The features' schema, and the names of the classes.
     pub fn finish(self, header: &Schema, notes: &Notes) -> Result<(Schema, Option<Vec<String>>)> {
         let column = |(levels, request): (Levels, &Request)| {
-            let name = header.columns()[request.column].name.clone();
+            let name = header.column(request.column).name.clone();
             let categories = match &request.reading {
                 Reading::Numbers(_) => return Column { name, kind: ColumnKind::Numeric },
                 Reading::Codes => Categories::Unnamed,

@@ -14,7 +14,7 @@ pub(super) fn adopt<'a>(model: &Model, params: &Params, data: &Dataset<'a>) -> R
     };
     model.set_best_iteration(None);
     model.set_best_score(None);
-    model.set_schema(with_new_categories(model.schema(), data.schema())?)?;
+    model.set_schema(with_new_categories(model.schema(), data.schema()))?;
     set_objective(&mut model, params, data)?;
     let data = data.aligned_to(model.schema())?;
     Ok((model, data))
@@ -46,23 +46,23 @@ pub(super) fn set_objective(model: &mut Model, params: &Params, data: &Dataset<'
 }
 
 /// The model's columns, with the categories that only the data has after their own. No split lists those.
-fn with_new_categories(model: &Schema, data: &Schema) -> Result<Schema> {
+fn with_new_categories(model: &Schema, data: &Schema) -> Schema {
     fn extend<T: Clone + Eq + std::hash::Hash>(own: &mut Vec<T>, given: &[T]) {
         let known: std::collections::HashSet<_> = own.iter().cloned().collect();
         own.extend(given.iter().filter(|name| !known.contains(name)).cloned());
     }
-    let mut columns = model.columns().to_vec();
     // Columns that do not match are for `aligned_to` to judge.
-    for (column, position) in columns.iter_mut().zip(model.positions_in(data).unwrap_or_default()) {
-        if let (ColumnKind::Categorical(own), ColumnKind::Categorical(given)) =
-            (&mut column.kind, &data.columns()[position].kind)
-        {
-            match (own, given) {
-                (Categories::Text(own), Categories::Text(given)) => extend(own, given),
-                (Categories::Integers(own), Categories::Integers(given)) => extend(own, given),
-                _ => {}
+    let positions = model.positions_in(data).unwrap_or_default();
+    let extended = |(at, own): (usize, &Categories)| {
+        let mut own = own.clone();
+        match (&mut own, &data.column(*positions.get(at)?).kind) {
+            (Categories::Text(own), ColumnKind::Categorical(Categories::Text(given))) => extend(own, given),
+            (Categories::Integers(own), ColumnKind::Categorical(Categories::Integers(given))) => {
+                extend(own, given)
             }
+            _ => {}
         }
-    }
-    Schema::new(columns)
+        Some((at, own))
+    };
+    model.with_categories(model.categories().filter_map(extended))
 }

@@ -46,6 +46,7 @@ pub fn refit(
     let mut margins = predict(PredictKind::Margin, 0..0)?.into_vec();
     let rate = params.eta / model.parallel_trees() as f32;
     for round in 0..model.rounds() {
+        device.proceed()?;
         team.lead().set_margins(&margins)?;
         super::compute_gradients(&mut team, &params.objective, params.scale_pos_weight, Sampling::ALL)?;
         let gradients = super::read_gradients(&mut team)?;

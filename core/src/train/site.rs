@@ -116,6 +116,9 @@ impl Lodging {
                     (host, Plan { pages, left: room.available, ..Plan::default() })
                 }
             };
+            if let (Some(first), Some(last)) = (plan.pages.first(), plan.pages.last()) {
+                needs.require_state(&(first.start..last.end), outputs)?;
+            }
             self.places[index].1.available = plan.left;
             mover.shards.histogram_budget = mover.shards.histogram_budget.min(plan.histogram_budget);
             let is_read_here = reader.id() == self.places[0].0.id();

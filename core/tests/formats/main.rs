@@ -65,7 +65,7 @@ fn files_saved_by_the_first_version_give_their_makers_margins() {
 #[test]
 fn both_libraries_names_for_categories_are_read() {
     for model in [open(DART_JSON), Model::from_bytes(DART_UBJSON).unwrap(), open(CATEGORIES)] {
-        let kinds: Vec<_> = model.schema().columns().iter().map(|column| column.kind.clone()).collect();
+        let kinds: Vec<_> = model.schema().columns().map(|column| column.kind.clone()).collect();
         let text = Categories::Text(["pear", "é", "fig"].map(String::from).into());
         let integers = Categories::Integers(vec![30, -10, 20]);
         assert_eq!(
@@ -83,7 +83,7 @@ fn lists_of_pandas_categories_go_to_the_only_columns_that_they_fit() {
         let model = open(&edited(&text, "pandas_categorical:null", &format!("pandas_categorical:{lists}")));
         let count =
             |kind: &ColumnKind| if let ColumnKind::Categorical(names) = kind { names.count() } else { None };
-        model.schema().columns().iter().map(|column| count(&column.kind)).collect::<Vec<_>>()
+        model.schema().columns().map(|column| count(&column.kind)).collect::<Vec<_>>()
     };
     // An ordered category was trained on as numbers.
     assert_eq!(kinds("[0:2] [0.5:1] -1:0:1", r#"[["a","b","c"],[7,8]]"#), [Some(3), None, Some(2)]);

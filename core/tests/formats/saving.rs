@@ -33,9 +33,7 @@ fn any_text_survives_as_a_name_or_an_attribute() {
             let rename =
                 |(column, &name): (&Column, &&str)| Column { name: Some(name.into()), ..column.clone() };
             model
-                .set_schema(
-                    Schema::new(model.schema().columns().iter().zip(names).map(rename).collect()).unwrap(),
-                )
+                .set_schema(Schema::new(model.schema().columns().zip(names).map(rename).collect()).unwrap())
                 .unwrap();
             model.attributes_mut().insert(names[0].into(), names[2].into());
             model.set_class_names(Some(&odd.map(String::from)));

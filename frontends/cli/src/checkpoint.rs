@@ -6,6 +6,8 @@ use std::path::PathBuf;
 
 use clboost::{Config, Dataset, Error, Format, Model, Result};
 
+use crate::settings::Place;
+
 /// The attribute of a checkpoint that says which run it belongs to. The finished model has none.
 const RUN: &str = "checkpoint_of";
 
@@ -50,12 +52,12 @@ impl Run {
 
 impl Checkpoints {
     /// The checkpoint to go on from, if one is wanted and exists.
-    pub fn load(&self, run: &Run, last_round: usize) -> Result<Option<Model>> {
+    pub fn load(&self, run: &Run, last_round: usize, place: &Place) -> Result<Option<Model>> {
         let Some(path) = self.checkpoint.as_ref().filter(|path| self.resume && path.exists()) else {
             return Ok(None);
         };
         let refuse = |problem| Error::Model(format!("{}: {problem}", path.display()));
-        let mut model = Model::load(path)?;
+        let mut model = place.load(path)?;
         let saved = model.attributes_mut().remove(RUN).and_then(|text| serde_json::from_str(&text).ok());
         let saved =
             Run(saved.ok_or_else(|| refuse("it is no checkpoint; go on from it with --model".into()))?);

@@ -1,6 +1,8 @@
 //! The flags that choose the device and the parameters of training.
 
-use clboost::{Config, Device, Model, Objective, Params, Result};
+use std::path::Path;
+
+use clboost::{Config, Device, Model, Objective, Params, Result, Threads};
 
 use crate::output::warn;
 
@@ -22,9 +24,14 @@ impl Place {
         Ok(Device::open(self.device.as_deref().unwrap_or("auto"))?.with_threads(self.threads()))
     }
 
+    /// Reads a model on these threads.
+    pub fn load(&self, path: &Path) -> Result<Model> {
+        Threads::new(self.threads())?.pool().install(|| Model::load(path))
+    }
+
     /// The number of threads; 0 for all.
     pub fn threads(&self) -> usize {
-        self.threads.unwrap_or(0)
+        self.threads.unwrap_or(0).min(Threads::cores())
     }
 }
 
@@ -56,19 +63,25 @@ impl Settings {
         Ok((place, is_given.then_some(config.params.objective)))
     }
 
-    /// The given parameters over those of `start`. Their warnings are shown.
-    pub fn config(&self, start: Params) -> Result<Config> {
-        let objective = [("objective", start.objective.name())];
-        let mut config = Config::from(start);
-        config.update(objective)?;
-        let warnings = config.update(self.params.clone())?;
-        warn(warnings.into_iter().filter(|_| config.verbosity > 0));
-        Ok(config)
+    /// The given parameters, with this objective unless they name one.
+    pub fn config(&self, objective: Objective) -> Result<Config> {
+        self.over(Params { objective, ..Params::default() }.into())
     }
 
     /// The given parameters over those that a model records.
     pub fn config_for(&self, model: &Model) -> Result<Config> {
-        let num_parallel_tree = model.parallel_trees() as u32;
-        self.config(Params { objective: model.training_objective()?, num_parallel_tree, ..Params::default() })
+        model.training_objective()?;
+        let mut config = Config::default();
+        config.follow(model);
+        self.over(config)
+    }
+
+    /// Shows the warnings too.
+    fn over(&self, mut config: Config) -> Result<Config> {
+        // Once it counts as given, `num_class` does not replace it.
+        config.update([("objective", config.params.objective.name().to_owned())])?;
+        let warnings = config.update(self.params.clone())?;
+        warn(warnings.into_iter().filter(|_| config.verbosity > 0));
+        Ok(config)
     }
 }

@@ -36,12 +36,12 @@ class DataIter(ABC):
     def next(self, input_data: Callable[..., None]) -> bool:
         """Calls `input_data(data=..., label=..., ...)` with a batch and returns True, or returns False."""
 
-    def _to_data(self, missing: float | None) -> Data:
+    def _to_data(self, missing: float | None, threads: int) -> Data:
         def batches() -> Iterator[Data]:
             given: list[Data] = []
 
             def input_data(data: Any, **info: Any) -> None:
-                given.append(data_of(borrowing(data, missing, **info)))
+                given.append(data_of(borrowing(data, missing, threads, **info)))
 
             self.reset()
             while self.next(input_data):
@@ -50,7 +50,7 @@ class DataIter(ABC):
                 yield given.pop()
             self.reset()
 
-        return Data.batches(batches)
+        return Data.batches(batches, threads)
 
 
 class QuantileDMatrix(DMatrix):
@@ -83,7 +83,7 @@ class QuantileDMatrix(DMatrix):
         data_split_mode: int = 0,
     ) -> None:
         arguments = locals()
-        super().__init__(data, missing=missing, data_split_mode=data_split_mode)
+        super().__init__(data, missing=missing, nthread=nthread, data_split_mode=data_split_mode)
         self._describe(arguments)
         self._max_bin = ref._max_bin if max_bin is None and ref is not None else max_bin
 
@@ -103,4 +103,4 @@ class ExtMemQuantileDMatrix(QuantileDMatrix):
         max_quantile_batches: int | None = None,
         cache_host_ratio: float | None = None,
     ) -> None:
-        super().__init__(data, missing=missing, max_bin=max_bin, ref=ref)
+        super().__init__(data, missing=missing, nthread=nthread, max_bin=max_bin, ref=ref)

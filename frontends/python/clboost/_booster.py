@@ -12,7 +12,7 @@ from ._errors import XGBoostError, warn
 from ._input import Floats, PathLike, on_host, to_data, to_field
 from ._matrix import DMatrix, data_of
 from ._model import Model
-from ._params import Params, to_pairs
+from ._params import THREAD_PARAMS, Params, to_pairs
 from .config import global_params
 
 Objective: TypeAlias = Callable[[Floats, DMatrix], tuple[Any, Any]]
@@ -37,14 +37,17 @@ class Booster(Model):
         cache: Sequence[DMatrix] | None = None,
         model_file: "ModelSource | None" = None,
     ) -> None:
+        pairs = to_pairs(params)
         if isinstance(model_file, Booster):
             self._native = model_file._native.copy()
         else:
             self._native = _native.Booster()
             self.set_param(global_params())
             if model_file is not None:
+                # The other parameters may depend on the model's objective.
+                self.set_param([pair for pair in pairs if pair[0] in THREAD_PARAMS])
                 self.load_model(model_file)
-        self.set_param(params or ())
+        self.set_param(pairs)
         self._cache = cache[0] if cache and model_file is None else None
 
     def _answering(self) -> _native.Booster:
@@ -137,6 +140,12 @@ class Booster(Model):
         refitted._native.refit(data_of(data), decay_rate)
         return refitted
 
+    def _rows(self, data: Any, missing: float | None) -> _native.Data:
+        """Rows of any kind, for use within one call."""
+        if isinstance(data, DMatrix):
+            return data_of(data)
+        return to_data(data, missing, self._native.threads(), kept=False)
+
     def _matched(self, data: _native.Data, validate_features: bool) -> _native.Data:
         """Without validation, columns that cannot be matched by name go by position."""
         if not validate_features and (given := data.names()) and (wanted := self._native.names()):
@@ -191,7 +200,7 @@ class Booster(Model):
             answer = self._native.predict_row(data, predict_type == "margin", checked(iteration_range))
             if answer is not None:
                 return answer.reshape(1, -1) if strict_shape else answer
-        rows = data_of(data) if isinstance(data, DMatrix) else to_data(data, missing, kept=False)
+        rows = self._rows(data, missing)
         if base_margin is not None:
             rows = rows.with_info({"base_margin": to_field("base_margin", base_margin)}, False)
         rows = self._matched(rows, validate_features)

@@ -32,6 +32,11 @@ def is_frame(data: Any) -> bool:
     return is_instance(data, "pandas", "DataFrame", "Series") or hasattr(data, "__arrow_c_stream__")
 
 
+def is_sparse(data: Any) -> bool:
+    """Whether the data is one of SciPy's sparse matrices."""
+    return is_instance(data, "scipy.sparse", "spmatrix", "sparray")
+
+
 def on_host(array: Any) -> Any:
     """A torch or CuPy array as NumPy's. Anything else stays as it is."""
     if is_instance(array, "torch", "Tensor"):
@@ -39,24 +44,24 @@ def on_host(array: Any) -> Any:
     return array.get() if is_instance(array, "cupy", "ndarray") else array
 
 
-def to_data(data: Any, missing: float | None, *, kept: bool) -> Data:
+def to_data(data: Any, missing: float | None, threads: int, *, kept: bool) -> Data:
     """The rows of an array, a frame or a file. `kept` says that the user may change them before their use."""
     missing = np.nan if missing is None else missing
     if type(data) is not np.ndarray:
         if isinstance(data, str | os.PathLike):
             warn(["`missing` has no effect on a file"] * (not np.isnan(missing)))
-            return _read(os.fspath(data))
+            return _read(os.fspath(data), threads)
         if is_instance(data, "pandas", "DataFrame", "Series"):
-            return Data.columns(to_columns(data, kept=kept), missing)
+            return Data.columns(to_columns(data, kept=kept), missing, threads)
         if is_instance(data, "polars", "LazyFrame"):
             data = data.collect()
         if is_instance(data, "polars", "Series"):
             data = data.to_frame()
         if hasattr(data, "__arrow_c_stream__"):
-            return Data.arrow(data.__arrow_c_stream__(), missing)
-        if is_instance(data, "scipy.sparse", "spmatrix", "sparray"):
+            return Data.arrow(data.__arrow_c_stream__(), missing, threads)
+        if is_sparse(data):
             return _sparse(data, missing)
-    return _dense(on_host(data), missing, kept)
+    return _dense(on_host(data), missing, threads, kept)
 
 
 def _numbers(data: Any) -> NDArray[Any]:
@@ -69,16 +74,16 @@ def _numbers(data: Any) -> NDArray[Any]:
     return np.where(data.mask, array.dtype.type(np.nan), array) if hasattr(data, "mask") else array
 
 
-def _dense(data: Any, missing: float, kept: bool) -> Data:
+def _dense(data: Any, missing: float, threads: int, kept: bool) -> Data:
     if not (hasattr(data, "__array__") or hasattr(data, "__len__")) or isinstance(data, dict):
         raise TypeError(f"expected an array, a sparse matrix, a data frame or a path, not {type(data)}")
     array = _numbers(data)
     if array.ndim != 2:
         raise XGBoostError(f"expected rows and columns, not the shape {array.shape}; reshape the array")
     if not array.flags.forc or (kept and array.nbytes < COPY_BELOW_BYTES):
-        return Data.dense(array.copy(order="A"), missing, False)
+        return Data.dense(array.copy(order="A"), missing, False, threads)
     is_ours = isinstance(data, list | tuple | np.ndarray) and array is not data and array.flags.owndata
-    return Data.dense(array, missing, kept and not is_ours)
+    return Data.dense(array, missing, kept and not is_ours, threads)
 
 
 def _sparse(matrix: Any, missing: float) -> Data:
@@ -93,17 +98,20 @@ def _sparse(matrix: Any, missing: float) -> Data:
     return Data.sparse((*parts[:2], parts[2].copy()), rows.shape[1], missing)
 
 
-def _read(address: str) -> Data:
+def _read(address: str, threads: int) -> Data:
     path, query = (address, "") if os.path.exists(address) else address.partition("?")[::2]
     options = dict(parse_qsl(query.partition("#")[0]))
     if unknown := sorted(options.keys() - {"format", "label_column"}):
         raise XGBoostError(f"{address}: unknown option `{unknown[0]}`; there are format and label_column")
-    return Data.file(os.path.expanduser(path), options.get("format") != "csv", options.get("label_column"))
+    has_header = options.get("format") != "csv"
+    data, notes = Data.file(os.path.expanduser(path), has_header, options.get("label_column"), threads)
+    warn(notes)
+    return data
 
 
 def to_field(name: str, values: Any) -> NDArray[Any]:
     """A flat copy of labels, weights or the like."""
-    if is_instance(values, "scipy.sparse", "spmatrix", "sparray"):
+    if is_sparse(values):
         values = values.toarray()
     array = np.asarray(on_host(values))
     if array.dtype.kind == "c" or array.ndim > 2:

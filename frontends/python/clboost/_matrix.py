@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ._errors import XGBoostError
 from ._input import Floats, to_data, to_field
 from ._native import Data
+from .config import thread_count
 
 FIELDS = (
     "label",
@@ -32,7 +33,7 @@ class DMatrix:
 
     The rows are binned by the first training that needs them, with its device and threads, and the bins are
     kept. A float array of 8 MiB or more is read in place: using the DMatrix after a change to the array is an
-    error. `silent` and `nthread` have no effect.
+    error. `nthread` limits the threads that read the rows. `silent` has no effect.
     """
 
     _max_bin: int | None = None
@@ -60,15 +61,17 @@ class DMatrix:
         arguments = locals()
         if data_split_mode != 0:
             raise XGBoostError("`data_split_mode`: data can be split by rows only")
-        self._data = data if isinstance(data, Data) else self._read(data, missing)
+        self._data = data if isinstance(data, Data) else self._read(data, missing, thread_count(nthread))
         self._fields: dict[str, NDArray[Any]] = {}
         self._types: list[str] | None = None
         self._describe(arguments)
 
-    def _read(self, data: Any, missing: float | None) -> Data:
+    def _read(self, data: Any, missing: float | None, threads: int) -> Data:
         from ._batches import DataIter
 
-        return data._to_data(missing) if isinstance(data, DataIter) else to_data(data, missing, kept=True)
+        if isinstance(data, DataIter):
+            return data._to_data(missing, threads)
+        return to_data(data, missing, threads, kept=True)
 
     def set_info(
         self,
@@ -227,6 +230,6 @@ def data_of(matrix: DMatrix) -> Data:
     return matrix._data
 
 
-def borrowing(data: Any, missing: float | None, **info: Any) -> DMatrix:
+def borrowing(data: Any, missing: float | None, nthread: int | None, **info: Any) -> DMatrix:
     """A DMatrix for use within one call, which therefore need not guard against changes to `data`."""
-    return DMatrix(to_data(data, missing, kept=False), **info)
+    return DMatrix(to_data(data, missing, thread_count(nthread), kept=False), **info)

@@ -8,6 +8,8 @@ import numpy as np
 
 Params: TypeAlias = Mapping[str, Any] | Iterable[tuple[str, Any]]
 
+THREAD_PARAMS = ("nthread", "n_jobs")
+
 
 def to_pairs(params: Params | None) -> list[tuple[str, str]]:
     """The parameters whose value is not None."""

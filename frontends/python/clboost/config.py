@@ -1,5 +1,6 @@
 """Settings that apply to every booster made in this thread."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -43,3 +44,9 @@ def config_context(**new_config: Any) -> Iterator[None]:
 def global_params() -> dict[str, Any]:
     """The changed settings that a new booster starts from."""
     return {name: value for name, value in _changes.get() if name in ("nthread", "verbosity")}
+
+
+def thread_count(nthread: int | None) -> int:
+    """The threads for an `nthread`, where None is the global one. 0 stands for one on each core."""
+    count = int(get_config()["nthread"] if nthread is None else nthread)
+    return count if 0 < count < (os.cpu_count() or 1) else 0

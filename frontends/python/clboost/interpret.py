@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from ._booster import Booster, Rounds, checked
-from ._input import Floats, is_frame, is_instance, on_host, to_data
-from ._matrix import DMatrix, data_of
+from ._input import Floats, is_frame, is_sparse, on_host
+from ._matrix import DMatrix
 from ._native import Data
 
 __all__ = ["explanation", "shap_values"]
@@ -39,8 +39,7 @@ def shap_values(
 
     def rows(data: Any) -> Data:
         marker = getattr(model, "missing", None) if missing is None else missing
-        given = data_of(data) if isinstance(data, DMatrix) else to_data(data, marker, kept=False)
-        return booster._matched(given, validate_features)
+        return booster._matched(booster._rows(data, marker), validate_features)
 
     rounds = checked((0, 0) if iteration_range is None and model is booster else iteration_range)
     background = None if X_background is None else rows(X_background)
@@ -69,6 +68,6 @@ def _cells(data: Any, names: Any) -> Any:
         columns = [np.asarray(data[label]) for label in labels]
         is_numeric = all(column.dtype.kind in "biuf" for column in columns)
         return np.column_stack([column.astype(float if is_numeric else object) for column in columns])
-    if is_instance(data, "scipy.sparse", "spmatrix", "sparray"):
+    if is_sparse(data):
         return data.toarray()
     return None if isinstance(data, DMatrix) else np.asarray(on_host(data))

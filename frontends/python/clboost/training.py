@@ -37,8 +37,7 @@ def train(
     the booster keeps the rounds after its `best_iteration`.
 
     `obj(margins, dtrain)` returns gradients and hessians; `base_score` is then 0.5 unless given.
-    `custom_metric(predictions, data)` returns a name
-    and a value; with `obj` it gets margins.
+    `custom_metric(predictions, data)` returns a name and a value; with `obj` it gets margins.
     """
     sets = list(evals or ())
     names = [name for _, name in sets]

@@ -12,7 +12,7 @@ use crate::error::carried;
 use crate::loan::fingerprint;
 
 /// The rows of the `Data` objects that `start()` yields. It is called again for each pass.
-pub fn dataset(start: Py<PyAny>) -> Result<Dataset<'static>> {
+pub fn dataset(start: Py<PyAny>, threads: usize) -> Result<Dataset<'static>> {
     let seen = Arc::new(Mutex::new(Vec::new()));
     Dataset::from_batches(move || {
         let (seen, mut position) = (seen.clone(), 0);
@@ -20,7 +20,7 @@ pub fn dataset(start: Py<PyAny>) -> Result<Dataset<'static>> {
         std::iter::from_fn(move || {
             let batch = Python::attach(|py| next(py, &pass)).map_err(carried).transpose()?;
             position += 1;
-            Some(batch.and_then(|batch| checked(&batch, position - 1, &mut seen.lock())))
+            Some(batch.and_then(|batch| checked(&batch, position - 1, &mut seen.lock(), threads)))
         })
     })
 }
@@ -32,9 +32,9 @@ fn next(py: Python<'_>, pass: &PyResult<Py<PyIterator>>) -> PyResult<Option<Data
 }
 
 /// Refuses a batch that differs from what an earlier pass found in its place.
-fn checked(batch: &Data, position: usize, seen: &mut Vec<u64>) -> Result<Dataset<'static>> {
+fn checked(batch: &Data, position: usize, seen: &mut Vec<u64>, threads: usize) -> Result<Dataset<'static>> {
     let batch = batch.dataset()?;
-    let found = batch.matrix().map_or(Ok(0), |matrix| fingerprint(matrix.values()))?;
+    let found = batch.matrix().map_or(Ok(0), |matrix| fingerprint(matrix.values(), threads))?;
     if position == seen.len() {
         seen.push(found);
     }

@@ -18,6 +18,7 @@ use pyo3::types::PyCapsule;
 
 use crate::error::Outcome;
 use crate::frame::{Frame, NumpyColumn};
+use crate::interrupt::{self, Report};
 use crate::loan::Loan;
 use crate::peers::PythonPeers;
 use crate::{array, batches};
@@ -159,9 +160,10 @@ type Floats<'py> = Bound<'py, PyArray1<f32>>;
 #[pymethods]
 impl Data {
     #[staticmethod]
-    fn dense(values: &Bound<'_, PyUntypedArray>, missing: f32, lent: bool) -> Outcome<Self> {
+    fn dense(values: &Bound<'_, PyUntypedArray>, missing: f32, lent: bool, threads: usize) -> Outcome<Self> {
         let matrix = array::dense(values)?.with_missing(missing);
-        let loan = lent.then(|| values.py().detach(|| Loan::new(matrix.values().clone()))).transpose()?;
+        let loan =
+            lent.then(|| values.py().detach(|| Loan::new(matrix.values().clone(), threads))).transpose()?;
         Ok(Rows { dataset: Dataset::new(matrix).into(), loan: loan.map(Arc::new), ..Rows::default() }.into())
     }
 
@@ -174,25 +176,35 @@ impl Data {
     }
 
     #[staticmethod]
-    fn arrow(stream: &Bound<'_, PyCapsule>, missing: f32) -> Outcome<Self> {
-        Ok(Rows { frame: Some(Frame::of_stream(stream, missing)?), ..Rows::default() }.into())
+    fn arrow(stream: &Bound<'_, PyCapsule>, missing: f32, threads: usize) -> Outcome<Self> {
+        Ok(Rows { frame: Some(Frame::of_stream(stream, missing, threads)?), ..Rows::default() }.into())
     }
 
     #[staticmethod]
-    fn columns(columns: Vec<NumpyColumn<'_>>, missing: f32) -> Outcome<Self> {
-        Ok(Rows { frame: Some(Frame::of_columns(columns, missing)?), ..Rows::default() }.into())
+    fn columns(columns: Vec<NumpyColumn<'_>>, missing: f32, threads: usize) -> Outcome<Self> {
+        Ok(Rows { frame: Some(Frame::of_columns(columns, missing, threads)?), ..Rows::default() }.into())
     }
 
     #[staticmethod]
-    fn file(py: Python<'_>, path: PathBuf, header: bool, label: Option<String>) -> Outcome<Self> {
+    fn file(
+        py: Python<'_>,
+        path: PathBuf,
+        header: bool,
+        label: Option<String>,
+        threads: usize,
+    ) -> Outcome<(Self, Vec<String>)> {
         let header = if header { Header::Find } else { Header::Absent };
         let (options, roles) = (ReadOptions { header, ..Default::default() }, label.map(Roles::label));
-        Ok(py.detach(|| table::open(path, &options)?.read(&roles.unwrap_or_default()))?.data.into())
+        let read = move |_: Report<'_, ()>| {
+            let table = table::open(path, &options)?.with_threads(threads);
+            Ok((table.read(&roles.unwrap_or_default())?.data.into(), table.notes().take()))
+        };
+        interrupt::beside(py, read, |_, ()| Ok(()))
     }
 
     #[staticmethod]
-    fn batches(py: Python<'_>, start: Py<PyAny>) -> Outcome<Self> {
-        Ok(py.detach(|| batches::dataset(start))?.into())
+    fn batches(py: Python<'_>, start: Py<PyAny>, threads: usize) -> Outcome<Self> {
+        Ok(py.detach(|| batches::dataset(start, threads))?.into())
     }
 
     fn with_info(
@@ -332,5 +344,5 @@ pub fn redescribed(schema: &Schema, names: Option<Vec<String>>, coded: Option<Ve
         };
         Column { name: names.as_ref().map(|names| names[at].clone()), kind }
     };
-    Schema::new(schema.columns().iter().enumerate().map(column).collect())
+    Schema::new(schema.columns().enumerate().map(column).collect())
 }

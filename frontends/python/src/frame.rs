@@ -12,7 +12,7 @@ use arrow_array::{
 use arrow_buffer::{Buffer, NullBuffer, ScalarBuffer};
 use arrow_schema::{ArrowError, Field};
 use clboost::table::{self, Roles};
-use clboost::{ColumnKind, Dataset, Error, Matrix, Model, Result};
+use clboost::{Dataset, Error, Matrix, Model, Result};
 use numpy::{Element, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyList};
@@ -25,6 +25,7 @@ use crate::error::Outcome;
 pub struct Frame {
     batches: Vec<RecordBatch>,
     missing: f32,
+    threads: usize,
 }
 
 /// A name, the values or codes, and for codes what they stand for.
@@ -32,7 +33,7 @@ pub type NumpyColumn<'py> = (String, Bound<'py, PyAny>, Option<Bound<'py, PyAny>
 
 impl Frame {
     /// Takes the stream out of an `arrow_array_stream` capsule.
-    pub fn of_stream(capsule: &Bound<'_, PyCapsule>, missing: f32) -> Outcome<Self> {
+    pub fn of_stream(capsule: &Bound<'_, PyCapsule>, missing: f32, threads: usize) -> Outcome<Self> {
         let stream = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
         // SAFETY: by Arrow's PyCapsule interface, a capsule of this name holds an `ArrowArrayStream`, which
         // a consumer may move out.
@@ -42,10 +43,10 @@ impl Frame {
         if batches.is_empty() {
             batches.push(RecordBatch::new_empty(schema));
         }
-        Ok(Self { batches, missing })
+        Ok(Self { batches, missing, threads })
     }
 
-    pub fn of_columns(columns: Vec<NumpyColumn<'_>>, missing: f32) -> Outcome<Self> {
+    pub fn of_columns(columns: Vec<NumpyColumn<'_>>, missing: f32, threads: usize) -> Outcome<Self> {
         let column = |(name, values, levels): NumpyColumn<'_>| {
             let array = match levels {
                 Some(levels) => {
@@ -57,7 +58,7 @@ impl Frame {
             Ok((name, array))
         };
         let columns = columns.into_iter().map(column).collect::<Outcome<Vec<_>>>()?;
-        Ok(Self { batches: vec![RecordBatch::try_from_iter(columns).map_err(refused)?], missing })
+        Ok(Self { batches: vec![RecordBatch::try_from_iter(columns).map_err(refused)?], missing, threads })
     }
 
     /// The same columns under other names, one for each.
@@ -77,21 +78,21 @@ impl Frame {
 
     /// The rows as they are, or with a model's columns, categories and precision.
     pub fn read(&self, model: Option<&Model>) -> Result<Dataset<'static>> {
-        let (table, roles) = (table::of_batches(&self.batches)?, Roles::default());
+        let (table, roles) = (table::of_batches(&self.batches)?.with_threads(self.threads), Roles::default());
         let data = match model {
             Some(model) => table.read_for(model, &roles)?,
             None => table.read(&roles)?.data,
         };
         let Some(matrix) = data.matrix().filter(|_| !self.missing.is_nan()) else { return Ok(data) };
         // A matrix's own missing value would also hit the category with that code.
-        let (columns, mut values) = (data.schema().columns(), Vec::new());
+        let (categorical, mut values) = (data.schema().categorical(), Vec::new());
         for row in 0..matrix.rows() {
             matrix.visit_row(row, |column, value| {
-                let is_missing = value as f32 == self.missing && columns[column].kind == ColumnKind::Numeric;
+                let is_missing = value as f32 == self.missing && !categorical[column];
                 values.push(if is_missing { f64::NAN } else { value });
             });
         }
-        Dataset::new(Matrix::dense(values, columns.len())?).with_schema(data.schema().clone())
+        Dataset::new(Matrix::dense(values, data.columns())?).with_schema(data.schema().clone())
     }
 }
 

@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use clboost::{Error, Result};
+use clboost::{Device, Error, Result};
+use clboost_core::backend::Backend;
+use clboost_core::{Placement, Work};
 use parking_lot::Mutex;
 use pyo3::exceptions::PyKeyboardInterrupt;
 use pyo3::prelude::*;
@@ -23,11 +25,11 @@ pub type Report<'a, N> = &'a (dyn Fn(Option<N>) -> Result<()> + Sync);
 /// Runs `work` on a thread of its own, while this one handles signals and passes news to `listen`.
 ///
 /// So no step waits for the GIL, and a long one does not hold up Ctrl-C.
-pub fn beside<N: Send + 'static>(
+pub fn beside<N: Send + 'static, T: Send + 'static>(
     py: Python<'_>,
-    work: impl FnOnce(Report<'_, N>) -> Result<()> + Send + 'static,
+    work: impl FnOnce(Report<'_, N>) -> Result<T> + Send + 'static,
     listen: impl Fn(Python<'_>, N) -> PyResult<()>,
-) -> Outcome<()> {
+) -> Outcome<T> {
     let (sender, receiver) = mpsc::channel();
     let receiver = Mutex::new(receiver);
     let stop = Arc::new(AtomicBool::new(false));
@@ -66,4 +68,27 @@ pub fn in_place<N>(
         news.map_or(Ok(()), |news| listen(py, news)).and_then(|()| py.check_signals())
     };
     Ok(py.detach(|| work(&|news| Python::attach(|py| attend(py, news)).map_err(carried)))?)
+}
+
+/// Runs the handlers of signals that have arrived. The GIL must not be held.
+pub fn handle_signals() -> Result<()> {
+    Python::attach(|py| py.check_signals()).map_err(carried)
+}
+
+/// A device whose long jobs handle signals between their stages.
+#[derive(Clone, Debug, Default)]
+pub struct Attentive(pub Device);
+
+impl Placement for Attentive {
+    fn backends(&self, work: Work) -> Result<Vec<Arc<dyn Backend>>> {
+        self.0.backends(work)
+    }
+
+    fn host(&self) -> Result<Option<Arc<dyn Backend>>> {
+        self.0.host()
+    }
+
+    fn proceed(&self) -> Result<()> {
+        handle_signals()
+    }
 }

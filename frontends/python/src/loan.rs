@@ -11,17 +11,23 @@ use rayon::prelude::*;
 pub struct Loan {
     values: Values<'static>,
     fingerprint: u64,
+    threads: usize,
     /// Stays set even if the values change back, since caches may have been filled in between.
     spoiled: AtomicBool,
 }
 
 impl Loan {
-    pub fn new(values: Values<'static>) -> Result<Self> {
-        Ok(Self { fingerprint: fingerprint(&values)?, values, spoiled: AtomicBool::new(false) })
+    pub fn new(values: Values<'static>, threads: usize) -> Result<Self> {
+        Ok(Self {
+            fingerprint: fingerprint(&values, threads)?,
+            values,
+            threads,
+            spoiled: AtomicBool::new(false),
+        })
     }
 
     fn check(&self) -> Result<()> {
-        let changed = fingerprint(&self.values)? != self.fingerprint;
+        let changed = fingerprint(&self.values, self.threads)? != self.fingerprint;
         if self.spoiled.fetch_or(changed, Ordering::Relaxed) || changed {
             let advice = "make a new DMatrix after a change, or give it a copy of the array";
             return Err(Error::Data(format!(
@@ -50,13 +56,13 @@ pub fn checking<'a, T>(
     verdict.and(outcome)
 }
 
-/// A hash of all the values.
-pub fn fingerprint(values: &Values<'_>) -> Result<u64> {
+/// A hash of all the values, taken on this many threads; 0 means one for each core.
+pub fn fingerprint(values: &Values<'_>, threads: usize) -> Result<u64> {
     let bytes: &[u8] = match values {
         Values::F32(values) => bytemuck::cast_slice(values),
         Values::F64(values) => bytemuck::cast_slice(values),
     };
     let hash = |(position, piece)| xxhash_rust::xxh3::xxh3_64_with_seed(piece, position as u64);
     let pieces = bytes.par_chunks(1 << 20).enumerate();
-    Ok(Threads::new(0)?.pool().install(|| pieces.map(hash).reduce(|| 0, u64::wrapping_add)))
+    Ok(Threads::new(threads)?.pool().install(|| pieces.map(hash).reduce(|| 0, u64::wrapping_add)))
 }

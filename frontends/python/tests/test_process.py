@@ -35,6 +35,56 @@ except KeyboardInterrupt:
 
 
 @posix
+@pytest.mark.parametrize(
+    "job",
+    [
+        "booster.inplace_predict(many)",
+        "booster.predict(xgb.DMatrix(many))",
+        "booster.predict(xgb.DMatrix(many), pred_contribs=True)",
+        "booster.refit(xgb.DMatrix(many, many[:, 0]))",
+        "os.mkfifo('endless.csv'), xgb.DMatrix('endless.csv')",
+    ],
+)
+def test_ctrl_c_ends_other_long_jobs(python, job):
+    # Each would take many minutes, which is longer than `python` waits.
+    script = f"""
+signal.signal(signal.SIGINT, signal.default_int_handler)
+booster = xgb.train({{"device": "cpu", "nthread": 1, "max_depth": 2}}, data, 1)
+booster._native = booster._native.copy([0] * 200_000)
+many = np.zeros((5_000_000, 5), np.float32)
+threading.Timer(1, os.kill, [os.getpid(), signal.SIGINT]).start()
+try:
+    {job}
+except KeyboardInterrupt:
+    print(booster.inplace_predict(X[:2]).shape)"""
+    assert python(SETUP + script) == "(2,)"
+
+
+@pytest.mark.skipif(not os.path.exists("/proc/self/task"), reason="it counts threads as Linux shows them")
+@pytest.mark.skipif(os.cpu_count() < 2, reason="one thread is all that there is")
+def test_nthread_limits_the_threads_of_every_job(python):
+    script = """
+import numpy as np, os, pandas as pd
+import clboost as xgb
+X = np.random.default_rng(0).normal(size=(300_000, 5))
+frame, before = pd.DataFrame(X[:1000]), len(os.listdir("/proc/self/task"))
+frame.to_csv("rows.csv", index=False, header=list("abcde"))
+small = xgb.train({"nthread": 1, "device": "cpu"}, xgb.DMatrix(X, X[:, 0], nthread=1), 1)
+small._native = small._native.copy([0] * 400)
+small.save_model("large.json")
+booster = xgb.Booster({"nthread": 1, "device": "cpu"}, model_file="large.json")
+del small
+booster.predict(xgb.DMatrix(frame, nthread=1), pred_contribs=True)
+booster.inplace_predict(frame)
+xgb.DMatrix("rows.csv", nthread=1)
+limited = len(os.listdir("/proc/self/task")) - before
+xgb.DMatrix(X)
+print(os.path.getsize("large.json") > 2**20, len(os.listdir("/proc/self/task")) - before - limited)"""
+    # A pool for all cores appears only with the last line, which asks for no limit.
+    assert python(script) == f"True {len(os.sched_getaffinity(0))}"
+
+
+@posix
 def test_a_forked_child_trains_and_predicts(python):
     script = """
 booster = xgb.train({}, data, 3)

@@ -58,7 +58,7 @@ pub use clboost_core::train::{
     FeatureRef, GrowPolicy, Loss, Metric, MultiStrategy, Objective, PairMethod, Params, Peers, Ranking,
     RankingMeasure, SamplingMethod, Setup, Trainer, refit,
 };
-pub use clboost_core::{Error, Result};
+pub use clboost_core::{Error, Result, Threads};
 pub use device::{Device, DeviceInfo, DeviceKind, check_opencl, devices};
 
 #[cfg(feature = "interop")]

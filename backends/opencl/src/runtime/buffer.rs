@@ -2,11 +2,11 @@
 
 use std::fmt::{self, Debug};
 use std::marker::PhantomData;
-use std::ops::{Bound, Range, RangeBounds};
+use std::ops::{Range, RangeBounds};
 use std::sync::Arc;
 
 use bytemuck::Pod;
-use clboost_core::{Error, Result};
+use clboost_core::{Error, Result, range_within};
 
 use super::account::Charge;
 use super::block::Block;
@@ -87,21 +87,13 @@ impl<T> Buffer<T> {
 
     /// The positions in `range`, if the buffer has them all.
     pub(super) fn locate(&self, device: &OpenCl, range: impl RangeBounds<usize>) -> Result<Range<usize>> {
-        let start = match range.start_bound() {
-            Bound::Included(&start) => start,
-            Bound::Excluded(&before) => before.saturating_add(1),
-            Bound::Unbounded => 0,
-        };
-        let end = match range.end_bound() {
-            Bound::Included(&last) => last.saturating_add(1),
-            Bound::Excluded(&end) => end,
-            Bound::Unbounded => self.len,
-        };
-        if start > end || end > self.len {
-            let operation = format!("reach elements {start}..{end}");
-            return Err(Error::device(&device.id, operation, format!("the buffer has {}", self.len)));
-        }
-        Ok(start..end)
+        range_within(range, self.len).map_err(|asked| {
+            Error::device(
+                &device.id,
+                format!("reach elements {asked:?}"),
+                format!("the buffer has {}", self.len),
+            )
+        })
     }
 }
 

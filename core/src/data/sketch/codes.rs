@@ -1,15 +1,17 @@
 //! The bins of categorical columns, and the refusal of values that are no codes.
 
 use super::tally::{NOT_A_CODE, Tally, codes_for};
-use crate::data::{ColumnKind, Dataset, MAX_BINS, Schema, key_of};
+use crate::data::{Categories, Dataset, MAX_BINS, Schema, key_of};
 use crate::{Error, Result};
 
 /// The number of bins of a categorical column: one for each name, or else up to the greatest code that
-/// counts. `None` for a numeric column.
-pub(super) fn category_bins(schema: &Schema, column: usize, tally: &Tally) -> Result<Option<usize>> {
-    let ColumnKind::Categorical(categories) = &schema.columns()[column].kind else {
-        return Ok(None);
-    };
+/// counts.
+pub(super) fn category_bins(
+    schema: &Schema,
+    column: usize,
+    categories: &Categories,
+    tally: &Tally,
+) -> Result<usize> {
     let used = codes_for(tally.highest) as usize;
     let bins = categories.count().unwrap_or(used);
     if bins > MAX_BINS {
@@ -30,7 +32,7 @@ pub(super) fn category_bins(schema: &Schema, column: usize, tally: &Tally) -> Re
             crate::data::value_of(tally.highest)
         )));
     }
-    Ok(Some(bins))
+    Ok(bins)
 }
 
 /// Fails, naming the first such row, if the tallies show a categorical value that is no code.

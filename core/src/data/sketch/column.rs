@@ -7,9 +7,9 @@ use super::tally::Tally;
 use crate::backend::SamplePart;
 use crate::data::Key;
 
-/// Whether a column has values that its sample may lack. One that has nothing to sample has the bar 0.
+/// Whether a column has values that its sample may lack.
 fn is_partial(bar: u32) -> bool {
-    (1..FULL_BAR).contains(&bar)
+    bar < FULL_BAR
 }
 
 /// What decides a column's bounds besides its values.

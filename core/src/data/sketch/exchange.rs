@@ -1,5 +1,7 @@
 //! What the processes that share a data set tell each other, so that all find the same cuts.
 
+use std::borrow::Cow;
+
 use parking_lot::Mutex;
 
 use super::column::ColumnSketch;
@@ -24,12 +26,15 @@ pub(super) fn check_agreement(schema: &Schema, max_bin: usize, peers: &dyn Peers
     })
 }
 
-pub(super) fn merge_tallies(own: &[Tally], peers: &dyn Peers) -> Result<Vec<Tally>> {
+pub(super) fn merge_tallies<'a>(own: &'a [Tally], peers: &dyn Peers) -> Result<Cow<'a, [Tally]>> {
+    if peers.count() == 1 {
+        return Ok(own.into());
+    }
     let mut tallies = vec![Tally::EMPTY; own.len()];
     for message in peers.gather(bytemuck::cast_slice(own).to_vec())? {
         Tally::merge_columns(&mut tallies, &bytemuck::pod_collect_to_vec(&message));
     }
-    Ok(tallies)
+    Ok(tallies.into())
 }
 
 /// Merges every process's sketches into `merged`, which are blank.

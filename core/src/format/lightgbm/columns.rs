@@ -98,7 +98,7 @@ fn categories(list: &[Value]) -> Categories {
 
 /// Names without white space, which would split them. Others go into `extras` as well.
 pub(super) fn write_names(schema: &Schema, extras: &mut Extras) -> Vec<String> {
-    let exact: Vec<String> = schema.columns().iter().filter_map(|column| column.name.clone()).collect();
+    let exact: Vec<String> = schema.columns().filter_map(|column| column.name.clone()).collect();
     let mut names: Vec<String> =
         exact.iter().map(|name| name.replace(|c: char| c == ' ' || c.is_control(), "_")).collect();
     let defaults: Vec<String> = (0..schema.columns().len()).map(default_name).collect();
@@ -113,7 +113,7 @@ pub(super) fn write_names(schema: &Schema, extras: &mut Extras) -> Vec<String> {
 pub(super) fn write_ranges(model: &Model) -> Vec<&str> {
     let kind = |column: &Column| if column.kind == ColumnKind::Numeric { "none" } else { "-1" };
     match &model.notes().ranges[..] {
-        [] => model.schema().columns().iter().map(kind).collect(),
+        [] => model.schema().columns().map(kind).collect(),
         known => known.iter().map(String::as_str).collect(),
     }
 }
@@ -123,13 +123,12 @@ pub(super) fn write_categories(model: &Model, extras: &mut Extras) -> String {
     if let Some(as_read) = &model.notes().pandas {
         return as_read.clone();
     }
-    let list = |(at, column): (usize, &Column)| match &column.kind {
-        ColumnKind::Categorical(Categories::Text(names)) => Some((at, Value::from(&names[..]))),
-        ColumnKind::Categorical(Categories::Integers(values)) => Some((at, Value::from(&values[..]))),
-        _ => None,
+    let list = |(at, categories): (usize, &Categories)| match categories {
+        Categories::Text(names) => Some((at, Value::from(&names[..]))),
+        Categories::Integers(values) => Some((at, Value::from(&values[..]))),
+        Categories::Unnamed => None,
     };
-    let (owners, lists): (Vec<usize>, Vec<Value>) =
-        model.schema().columns().iter().enumerate().filter_map(list).unzip();
+    let (owners, lists): (Vec<usize>, Vec<Value>) = model.schema().categories().filter_map(list).unzip();
     if lists.is_empty() {
         return "null".into();
     }

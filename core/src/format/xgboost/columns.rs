@@ -22,6 +22,10 @@ pub(super) fn read(learner: &Value, forest: &Value, count: usize) -> Parsed<(Sch
     let mut notes = Notes { feature_types: strings(learner, "feature_types", count)?, ..Notes::default() };
     let encodings = one_for_each(forest.find("cats").unwrap_or(&Value::Null), "enc", count)?;
 
+    // Only a list with an entry for each column bears out their number.
+    if names.is_empty() && notes.feature_types.is_empty() && encodings.is_empty() {
+        return Ok((Schema::numeric(count), notes));
+    }
     let mut columns = vec![Column::default(); count];
     columns.iter_mut().zip(names).for_each(|(column, name)| column.name = Some(name));
     for (column, _) in columns.iter_mut().zip(&notes.feature_types).filter(|(_, kind)| *kind == "c") {
@@ -97,11 +101,9 @@ fn read_text(encoding: &Value) -> Parsed<Option<Categories>> {
 /// The `cats` object. XGBoost matches a data frame's categories to the model's through it.
 pub(super) fn write_categories(model: &Model) -> Value<'static> {
     let (mut encodings, mut segments, mut sorted) = (Vec::new(), Vec::new(), Vec::new());
-    let columns = model.schema().columns();
-    let named = |column: &Column| matches!(&column.kind, ColumnKind::Categorical(names) if *names != Categories::Unnamed);
-    if columns.iter().any(named) {
+    if model.schema().categories().any(|(_, names)| *names != Categories::Unnamed) {
         segments.push(0);
-        for (at, column) in columns.iter().enumerate() {
+        for (at, column) in model.schema().columns().enumerate() {
             encodings.push(match &column.kind {
                 ColumnKind::Categorical(Categories::Integers(values)) => {
                     sorted.extend(order(values.len(), |a, b| values[a].cmp(&values[b])));

@@ -113,7 +113,6 @@ fn read_header(learner: &Value, forest: &Forest) -> Result<Model> {
     let count = |key| settings.setting_or::<usize>(key, 1).map_err(Error::Model);
     let outputs = count("num_class")?.max(count("num_target")?).max(1);
     check::sizes(columns, outputs)?;
-    // Memory is about to be set aside for each column, so the count needs a second witness.
     let witness = forest.trees.last().and_then(|tree| tree.find("tree_param")?.setting("num_feature").ok());
     if let Some(seen) = witness.filter(|seen| (1..columns).contains(seen)) {
         return Err(Error::Model(format!("`num_feature` is {columns}, but the trees were grown on {seen}")));
@@ -156,7 +155,7 @@ pub(super) fn write<'a>(model: &'a Model, objective: &Objective, base_score: &[f
     if let Objective::Custom(custom) = objective {
         attributes.insert(CustomObjective::ATTRIBUTE, Value::text(custom.name()));
     }
-    let names = model.schema().columns().iter().filter_map(|column| column.name.as_ref());
+    let names = model.schema().columns().filter_map(|column| column.name.as_ref());
     let learner = Value::object([
         ("attributes", Value::object(attributes)),
         ("feature_names", Value::List(names.map(Value::text).collect())),

@@ -21,7 +21,7 @@ impl ColumnRules {
     pub fn new(params: &Params, schema: &Schema, weights: Option<&[f32]>) -> Result<Self> {
         let signs = params.monotone_signs(schema)?;
         let is_unordered = |(column, &sign): (&Column, &i8)| sign != 0 && column.kind != ColumnKind::Numeric;
-        if let Some(column) = schema.columns().iter().zip(&signs).position(is_unordered) {
+        if let Some(column) = schema.columns().zip(&signs).position(is_unordered) {
             let problem = format!("{} holds categories, which have no order", schema.describe(column));
             return Err(Error::parameter("monotone_constraints", problem));
         }

@@ -1,5 +1,6 @@
 //! From margins to the value of a metric.
 
+use super::mean::mean;
 use super::{Metric, Top};
 use crate::backend::Scores;
 use crate::forest::Transform;
@@ -60,11 +61,7 @@ impl<'a> Subject<'a> {
             return Ok(f64::NAN);
         }
         let value = match self.plan(metric, &census)?.0 {
-            Recipe::Mean(pass) => {
-                let sums = total(team, &pass)?;
-                let sum = |side: usize| sums.iter().map(|pair| pair[side]).sum::<f64>();
-                sum(0) / sum(1)
-            }
+            Recipe::Mean(pass) => mean(team, &pass, metric)?,
             Recipe::Walks { walks, by_class } => {
                 let weights = match by_class {
                     true => total(team, &Pass::new(Formula::InClass, vec![[0.0; 2]; walks.len()]))?,
@@ -95,7 +92,7 @@ impl<'a> Subject<'a> {
     fn plan(&self, metric: &Metric, census: &Census) -> Result<(Recipe, Domain)> {
         let &Census { outputs, label_columns, .. } = census;
         let pass = |formula, settings| Recipe::Mean(Pass::new(formula, settings).through(self.transform));
-        let each = |formula, setting| (pass(formula, vec![[setting, 0.0]; outputs]), Domain::Finite, outputs);
+        let each = |formula, setting| (pass(formula, vec![[setting, 1.0]; outputs]), Domain::Finite, outputs);
         let leveled = |formula, name, levels: Option<&Vec<f32>>| {
             let levels = levels.map_or(&[][..], Vec::as_slice);
             check_levels(name, levels)?;
@@ -103,7 +100,7 @@ impl<'a> Subject<'a> {
             if columns != outputs {
                 return Err(Error::parameter(name, format!("has {columns} levels for {outputs} outputs")));
             }
-            let settings = levels.iter().cycle().take(columns).map(|&level| [level, 0.0]).collect();
+            let settings = levels.iter().cycle().take(columns).map(|&level| [level, 1.0]).collect();
             Ok((pass(formula, settings), Domain::Finite, if levels.len() == 1 { outputs } else { 1 }))
         };
 

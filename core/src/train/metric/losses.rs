@@ -1,6 +1,6 @@
 //! The loss of one row in each metric that is a weighted mean, with the row's count.
 
-use crate::math::{Real, divide, equal, exp, hypot, indicator, ln, ln_1p, polynomial};
+use crate::math::{Real, TINY, divide, equal, exp, hypot, indicator, ln, ln_1p, polynomial};
 use crate::train::objective::derivatives;
 use crate::train::scoring::Cell;
 
@@ -17,9 +17,22 @@ fn surprise<R: Real>(chance: R) -> R {
     -ln(R::from(LEAST_CHANCE).greater(chance))
 }
 
+/// The cell with its label and prediction multiplied by the second setting, a power of two that keeps the
+/// loss within single precision.
+#[inline(always)]
+fn scaled<R: Real>(cell: Cell<R>) -> Cell<R> {
+    Cell { prediction: cell.prediction * cell.settings[1], label: cell.label * cell.settings[1], ..cell }
+}
+
+#[inline(always)]
+fn residual<R: Real>(cell: Cell<R>) -> R {
+    let cell = scaled(cell);
+    cell.label - cell.prediction
+}
+
 #[inline(always)]
 pub fn squared<R: Real>(cell: Cell<R>) -> [R; 2] {
-    let residual = cell.label - cell.prediction;
+    let residual = residual(cell);
     once(residual * residual)
 }
 
@@ -30,19 +43,22 @@ pub fn squared_log<R: Real>(cell: Cell<R>) -> [R; 2] {
 
 #[inline(always)]
 pub fn absolute<R: Real>(cell: Cell<R>) -> [R; 2] {
-    once((cell.label - cell.prediction).abs())
+    once(residual(cell).abs())
 }
 
 #[inline(always)]
 pub fn relative<R: Real>(cell: Cell<R>) -> [R; 2] {
-    once(divide(cell.label - cell.prediction, cell.label).abs())
+    // The difference of the halves cannot overflow.
+    let half = R::from(0.5);
+    once(divide(cell.label * half - cell.prediction * half, cell.label).abs() * 2.0.into())
 }
 
 /// `slope^2 (sqrt(1 + (residual / slope)^2) - 1)` for the slope in the first setting, with no cancellation.
 #[inline(always)]
 pub fn pseudo_huber<R: Real>(cell: Cell<R>) -> [R; 2] {
-    let (residual, slope) = (cell.label - cell.prediction, cell.settings[0].abs());
-    once(divide(residual, hypot(slope, residual) + slope) * residual * slope)
+    let (residual, slope) = (residual(cell), cell.settings[0].abs());
+    let knee = (slope * cell.settings[1]).greater(TINY.into());
+    once(divide(residual, hypot(knee, residual) + knee) * residual * slope)
 }
 
 #[inline(always)]
@@ -115,11 +131,11 @@ pub fn tweedie<R: Real>(cell: Cell<R>) -> [R; 2] {
 /// The first setting is the level.
 #[inline(always)]
 pub fn quantile<R: Real>(cell: Cell<R>) -> [R; 2] {
-    once(derivatives::expectile(cell)[0].abs())
+    once(derivatives::expectile(scaled(cell))[0].abs())
 }
 
 /// The first setting is the level.
 #[inline(always)]
 pub fn expectile<R: Real>(cell: Cell<R>) -> [R; 2] {
-    once(derivatives::expectile(cell)[0] * (cell.prediction - cell.label))
+    once(derivatives::expectile(scaled(cell))[0] * -residual(cell))
 }

@@ -9,6 +9,8 @@ pub use evaluate::{check_metric, evaluate};
 
 pub(crate) mod losses;
 
+mod mean;
+
 mod model;
 
 mod name;

@@ -6,7 +6,7 @@ use crate::backend::Room;
 use crate::data::{Cuts, Dataset, Layout, Storage};
 use crate::train::grow::{Sums, TreeSizes};
 use crate::train::{Metric, Objective, Params};
-use crate::{Error, Result};
+use crate::{Error, Result, memory};
 
 /// The pages that are on a device at once, so that one travels while another is worked on.
 pub const PAGES_IN_FLIGHT: usize = 2;
@@ -144,6 +144,16 @@ impl<'a> Needs<'a> {
             pages: Vec::new(),
             resident,
         })
+    }
+
+    /// Refuses rows whose labels, margins and gradients, which are never paged, do not fit the host.
+    pub fn require_state(&self, rows: &Range<usize>, outputs: usize) -> Result<()> {
+        let what = format!("training on {} rows of {outputs} outputs", rows.len());
+        memory::require(
+            self.state.saturating_mul(rows.len()),
+            what,
+            "use fewer rows or classes, or several machines",
+        )
     }
 
     /// The room of a host that also keeps the state of the rows that it streams to itself.

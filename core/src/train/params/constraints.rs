@@ -39,7 +39,7 @@ impl Params {
 
 fn positions(parameter: &'static str, schema: &Schema) -> impl Fn(&FeatureRef) -> Result<usize> {
     let columns = schema.columns().len();
-    let names = schema.columns().iter().filter_map(|column| column.name.as_deref());
+    let names = schema.columns().filter_map(|column| column.name.as_deref());
     let by_name: HashMap<&str, usize> = names.zip(0..).collect();
     move |feature| {
         let found = match feature {

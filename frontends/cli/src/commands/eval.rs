@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clboost::{Metric, Model, Result};
+use clboost::{Metric, Result};
 
 use crate::data::{Columns, Dialect, check_labelled};
 use crate::output;
@@ -34,7 +34,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     args.output.iter().try_for_each(|path| output::check(path, [&*args.model, &args.data]))?;
-    let (model, device) = (Model::load(&args.model)?, args.place.device()?);
+    let (model, device) = (args.place.load(&args.model)?, args.place.device()?);
     let data = args
         .dialect
         .read(&args.data, args.place.threads(), |table| table.read_for(&model, &args.columns.roles(table)))?;

@@ -78,7 +78,7 @@ fn columns(model: &Model, kind: Importance) -> String {
     let mut used = model.importance(kind);
     used.sort_by(|a, b| b.1.total_cmp(&a.1));
     let row = |(column, importance): (usize, f64)| {
-        let holds = match &model.schema().columns()[column].kind {
+        let holds = match &model.schema().column(column).kind {
             ColumnKind::Numeric => "numbers".into(),
             ColumnKind::Categorical(names) => {
                 names.count().map_or("category codes".into(), |n| count(n, "level"))

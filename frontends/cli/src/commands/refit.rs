@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clboost::{Model, Result};
+use clboost::Result;
 
 use crate::data::{Columns, Dialect, check_labelled};
 use crate::output::{self, count, say};
@@ -33,7 +33,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     output::check(&args.output, [&*args.data])?;
-    let (model, (place, _)) = (Model::load(&args.model)?, args.settings.preview()?);
+    let (place, _) = args.settings.preview()?;
+    let model = place.load(&args.model)?;
     let (params, device) = (args.settings.config_for(&model)?.params, place.device()?);
     let data = args
         .dialect

@@ -6,9 +6,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use clboost::table::Labelled;
-use clboost::{
-    ColumnKind, Config, Dataset, EarlyStopping, Error, Model, Objective, Params, Result, Setup, Trainer,
-};
+use clboost::{Config, Dataset, EarlyStopping, Error, Model, Objective, Result, Setup, Trainer};
 
 use crate::checkpoint::{Checkpoints, Run};
 use crate::data::{Columns, Dialect, check_labelled};
@@ -64,14 +62,14 @@ pub fn run(args: &Args) -> Result<()> {
         output::check(checkpoint, inputs().chain(args.model.as_deref()))?;
     }
     let (place, objective) = args.settings.preview()?;
-    let (device, earlier) = (place.device()?, args.model.as_ref().map(Model::load).transpose()?);
+    let (device, earlier) = (place.device()?, args.model.as_ref().map(|path| place.load(path)).transpose()?);
     let (training, config) = args.training_set(earlier.as_ref(), objective.as_ref(), place.threads())?;
     let valid = args.validation_sets(&training, place.threads())?;
 
     let first = earlier.as_ref().map_or(0, Model::rounds);
     let (last, patience) = (first + args.rounds as usize, args.early_stopping.map(NonZeroUsize::get));
     let run = Run::new(&config, &valid.iter().chain([&training.data]).collect::<Vec<_>>(), first, patience);
-    let resumed = args.checkpoints.load(&run, last)?;
+    let resumed = args.checkpoints.load(&run, last, &place)?;
     let best = resumed.as_ref().and_then(|model| model.best_iteration().zip(model.best_score()));
     let done = resumed.as_ref().map_or(first, Model::rounds);
     if resumed.is_some() {
@@ -139,8 +137,7 @@ impl Args {
         })?;
         check_labelled(&training.data, &self.data)?;
         let (rows, columns) = (count(training.data.rows(), "row"), count(training.data.columns(), "feature"));
-        let categorical =
-            training.data.schema().columns().iter().filter(|column| column.kind != ColumnKind::Numeric);
+        let categorical = training.data.schema().categories();
         self.tell(format_args!("read {rows} of {columns}, {} categorical", categorical.count()));
         let config = match earlier {
             Some(model) => self.settings.config_for(model)?,
@@ -152,7 +149,7 @@ impl Args {
                         "objective {name}, since {reason} (-p objective=NAME sets another)"
                     ));
                 }
-                self.settings.config(Params { objective: task.objective, ..Params::default() })?
+                self.settings.config(task.objective)?
             }
         };
         config.check_targets(&training.data)?;

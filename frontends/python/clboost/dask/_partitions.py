@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .._errors import XGBoostError
-from .._input import is_instance, to_field
+from .._input import is_instance, is_sparse, to_field
 
 # The rows of one partition, under "data", and each field of a DMatrix that they have.
 Part: TypeAlias = dict[str, Any]
@@ -96,7 +96,7 @@ def _concatenate(pieces: list[Any]) -> Any:
         from dask.dataframe.dispatch import concat
 
         return concat(pieces, uniform=True, ignore_order=True)
-    if is_instance(pieces[0], "scipy.sparse", "spmatrix", "sparray"):
+    if is_sparse(pieces[0]):
         from scipy.sparse import vstack
 
         return vstack(pieces, format="csr")

@@ -90,7 +90,7 @@ def _inputs(part: Part) -> Part:
 
 def _predict(booster: Booster, data: Any, *, missing: float | None, **options: Any) -> NDArray[Any]:
     described = {name: options.pop(name, None) for name in ("base_margin", "feature_names", "feature_types")}
-    return booster.predict(borrowing(data, missing, **described), **options)
+    return booster.predict(borrowing(data, missing, booster._native.threads(), **described), **options)
 
 
 def blank_row(booster: Booster) -> NDArray[np.float32]:

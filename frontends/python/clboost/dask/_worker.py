@@ -15,6 +15,7 @@ from .._booster import Booster, Metric, Objective
 from .._input import Floats, is_instance
 from .._matrix import DMatrix, data_of
 from .._pandas import holds_categories
+from .._params import THREAD_PARAMS
 from ..callback import EvaluationMonitor, History, TrainingCheckPoint, latest
 from ._allocator import reusing_memory
 from ._collective import Collective, Interrupted, Traffic
@@ -22,7 +23,7 @@ from ._matrix import Shard
 from ._partitions import joined
 
 # The parameters that say where a booster works. A checkpoint brings the others.
-PLACING = ("device", "nthread", "n_jobs")
+PLACING = ("device", *THREAD_PARAMS)
 
 
 @dataclass
@@ -81,7 +82,10 @@ def _train(job: Job, shards: list[Shard], peers: Collective, threads: int) -> Bo
     parts, progress = [joined(shard.parts) for shard in shards], job.progress
     if is_instance(parts[0]["data"], "pandas", "DataFrame", "Series"):
         parts[0]["data"] = _with_all_categories(parts[0]["data"], peers)
-    matrices = [QuantileDMatrix(**part, **shard.options) for part, shard in zip(parts, shards, strict=True)]
+    matrices = [
+        QuantileDMatrix(**part, **shard.options, nthread=threads)
+        for part, shard in zip(parts, shards, strict=True)
+    ]
     data_of(matrices[0]).set_peers(peers)
     return training.train(
         [pair for pair in job.params if pair[0] in PLACING or not progress.has_begun],

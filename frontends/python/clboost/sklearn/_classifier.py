@@ -12,7 +12,7 @@ from sklearn.utils.validation import column_or_1d
 
 from .._booster import Booster, Rounds
 from .._errors import XGBoostError
-from .._input import Floats, is_instance, on_host
+from .._input import Floats, is_sparse, on_host
 from ._estimator import XGBModel, learner
 
 
@@ -133,7 +133,7 @@ def _are_codes(classes: NDArray[Any]) -> bool:
 
 
 def _array(y: Any, warn: bool) -> NDArray[Any]:
-    labels = np.asarray(y.toarray() if is_instance(y, "scipy.sparse", "spmatrix", "sparray") else on_host(y))
+    labels = np.asarray(y.toarray() if is_sparse(y) else on_host(y))
     return labels if labels.ndim == 2 and labels.shape[1] > 1 else np.asarray(column_or_1d(labels, warn=warn))
 
 

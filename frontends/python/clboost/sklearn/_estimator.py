@@ -161,7 +161,8 @@ class XGBModel(Parameters):
         return dtrain, evals
 
     def _matrix(self, X: Any, **fields: Any) -> DMatrix:
-        return borrowing(self._rows(X), self.missing, feature_types=self.feature_types, **fields)
+        threads = getattr(self, "kwargs", {}).get("nthread", self.n_jobs)
+        return borrowing(self._rows(X), self.missing, threads, feature_types=self.feature_types, **fields)
 
     def _rows(self, X: Any) -> Any:
         """Frames and ordinary arrays as they are, and anything else checked as scikit-learn does it."""
@@ -230,7 +231,7 @@ class XGBModel(Parameters):
 
     def load_model(self, fname: PathLike | bytes | bytearray) -> None:
         """Reads a model, as `Booster.load_model` does."""
-        booster = Booster(model_file=fname)
+        booster = Booster({"nthread": self.n_jobs}, model_file=fname)
         kind = json.loads(booster.attr("scikit_learn") or "{}").get("_estimator_type", self._kind)
         if kind != self._kind:
             raise TypeError(f"the model is that of a {kind}, and cannot be loaded into a {self._kind}")

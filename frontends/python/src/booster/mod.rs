@@ -8,12 +8,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use clboost::{Config, Device, Error, Model, Result};
+use clboost::{Config, Device, Error, Model, Result, Threads};
 use parking_lot::{Mutex, MutexGuard};
 use pyo3::prelude::*;
 
-use crate::error::{Outcome, carried};
-use crate::interrupt::POLL;
+use crate::error::Outcome;
+use crate::interrupt::{Attentive, POLL, handle_signals};
 
 #[pyclass(frozen, module = "clboost._native")]
 #[derive(Default)]
@@ -29,7 +29,7 @@ struct Locked {
 #[derive(Default)]
 struct State {
     config: Config,
-    device: Device,
+    device: Attentive,
     stage: Stage,
     /// Whether the gradients of the next round come from Python.
     has_own_objective: bool,
@@ -66,7 +66,7 @@ impl Locked {
                     "this booster was in use when the process forked; {advice}"
                 )));
             }
-            Python::attach(|py| py.check_signals()).map_err(carried)?;
+            handle_signals()?;
         }
     }
 }
@@ -87,6 +87,11 @@ impl State {
         }
     }
 
+    /// The threads for work that has no device; 0 for one on each core.
+    fn threads(&self) -> usize {
+        self.config.threads.unwrap_or(0).min(Threads::cores())
+    }
+
     /// Replaces the model, and gives up the devices' memory.
     fn rest(&mut self, model: Model) {
         (self.stage, self.ready) = (Stage::Resting(Box::new(model)), Default::default());
@@ -97,7 +102,8 @@ impl State {
         let moves = (&config.device, config.threads) != (&self.config.device, self.config.threads);
         if moves {
             let device = Device::open(config.device.as_deref().unwrap_or("auto"))?;
-            (self.device, self.trained_on) = (device.with_threads(config.threads.unwrap_or(0)), None);
+            (self.device, self.trained_on) =
+                (Attentive(device.with_threads(config.threads.unwrap_or(0))), None);
         }
         if (moves || config.params.max_bin != self.config.params.max_bin)
             && let Ok(model) = self.model()
@@ -144,7 +150,11 @@ impl Booster {
     }
 
     fn device(&self, py: Python<'_>) -> Outcome<String> {
-        self.with(py, |state| Ok(state.trained_on.clone().unwrap_or_else(|| state.device.to_string())))
+        self.with(py, |state| Ok(state.trained_on.clone().unwrap_or_else(|| state.device.0.to_string())))
+    }
+
+    fn threads(&self, py: Python<'_>) -> Outcome<usize> {
+        self.with(py, |state| Ok(state.threads()))
     }
 
     fn verbosity(&self, py: Python<'_>) -> Outcome<u32> {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clboost::forest::{Condition, DotStyle, DumpFormat, DumpOptions, NodeRow};
-use clboost::{Error, Model, Result};
+use clboost::{Error, Model, Result, Threads};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -35,7 +35,8 @@ struct Split {
 }
 
 impl State {
-    fn load(&mut self, model: Model) -> Result<()> {
+    fn load(&mut self, read: impl FnOnce() -> Result<Model> + Send) -> Result<()> {
+        let model = Threads::new(self.threads())?.pool().install(read)?;
         self.config.follow(&model);
         self.trained_on = None;
         self.rest(model);
@@ -67,11 +68,11 @@ fn owned(names: Vec<&str>) -> Vec<String> {
 #[pymethods]
 impl Booster {
     fn load_file(&self, py: Python<'_>, path: PathBuf) -> Outcome<()> {
-        self.with(py, |state| state.load(Model::load(path)?))
+        self.with(py, |state| state.load(|| Model::load(path)))
     }
 
     fn load_bytes(&self, py: Python<'_>, bytes: PyBackedBytes) -> Outcome<()> {
-        self.with(py, |state| state.load(Model::from_bytes(&bytes)?))
+        self.with(py, |state| state.load(|| Model::from_bytes(&bytes)))
     }
 
     fn save_file(&self, py: Python<'_>, path: PathBuf) -> Outcome<bool> {

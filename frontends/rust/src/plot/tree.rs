@@ -102,7 +102,7 @@ fn label(model: &Model, node: &NodeRow) -> String {
         Condition::Below(threshold) => format!("{name} < {:?}", *threshold as f32),
         Condition::AtMost(threshold) => format!("{name} ≤ {:?}", *threshold as f32),
         Condition::Among(codes) => {
-            let names = match &model.schema().columns()[*feature].kind {
+            let names = match &model.schema().column(*feature).kind {
                 ColumnKind::Categorical(categories) => categories.names().unwrap_or_default(),
                 ColumnKind::Numeric => Vec::new(),
             };

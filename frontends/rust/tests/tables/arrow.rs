@@ -102,7 +102,7 @@ fn categories_are_coded_by_their_sorted_names_and_not_by_their_arrival() {
     let words = |words: [&str; 2]| batch(DictionaryArray::<Int32Type>::from_iter(words));
     let data = from_arrow(&[words(["z", "m"]), words(["é", "Z"])]).unwrap();
     let names = Categories::Text(["Z", "m", "z", "é"].map(String::from).into());
-    assert_eq!(data.schema().columns()[0].kind, ColumnKind::Categorical(names));
+    assert_eq!(data.schema().column(0).kind, ColumnKind::Categorical(names));
     assert_eq!(shown(&data), ["<z>", "<m>", "<é>", "<Z>"]);
 }
 

@@ -182,7 +182,7 @@ fn a_table_of_one_column_keeps_its_missing_rows() {
 fn whole_numbers_listed_as_categories_sort_as_numbers_unless_they_are_padded() {
     let roles = Roles { categorical: vec!["a".into(), "b".into()], ..Roles::default() };
     let data = read("a,b\n10,010\n9.0,9\n9,9\n", &roles).unwrap().data;
-    let kinds: Vec<_> = data.schema().columns().iter().map(|column| column.kind.clone()).collect();
+    let kinds: Vec<_> = data.schema().columns().map(|column| column.kind.clone()).collect();
     let expected = [Categories::Integers(vec![9, 10]), Categories::Text(vec!["010".into(), "9".into()])];
     assert_eq!(kinds, expected.map(ColumnKind::Categorical));
     assert_eq!(shown(&data), ["<10> <010>", "<9> <9>", "<9> <9>"]);

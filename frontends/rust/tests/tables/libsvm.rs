@@ -56,9 +56,3 @@ fn a_first_entry_is_not_taken_for_a_label_and_its_weight() {
         &["line 1", "must start with a label"],
     );
 }
-
-#[test]
-fn an_index_that_memory_cannot_reach_is_refused_before_anything_is_set_aside() {
-    let read = |table: clboost::table::Table| table.with_memory(1 << 20).read(&Roles::default());
-    assert_refused(with_table("1 16000000:1\n", &ReadOptions::default(), read), &["16000000", "memory"]);
-}

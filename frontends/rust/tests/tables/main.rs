@@ -32,7 +32,7 @@ fn shown(data: &Dataset<'_>) -> Vec<String> {
         ColumnKind::Categorical(categories) => categories.names(),
         ColumnKind::Numeric => None,
     };
-    let names: Vec<_> = data.schema().columns().iter().map(|column| names(&column.kind)).collect();
+    let names: Vec<_> = data.schema().columns().map(|column| names(&column.kind)).collect();
     let mut lines = Vec::new();
     data.visit_batches(|_, matrix| {
         for row in 0..matrix.rows() {

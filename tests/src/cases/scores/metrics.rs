@@ -14,6 +14,7 @@ pub fn cases() -> Vec<Case> {
     cases![
         each_metric_has_the_value_of_its_definition,
         a_mean_is_exact_whatever_the_magnitudes,
+        a_loss_beyond_single_precision_has_its_true_mean,
         a_perfect_order_has_an_area_of_one_and_a_single_class_has_none,
         a_metric_that_does_not_suit_the_data_is_refused;
         large: metrics_have_the_same_bits_on_any_backend_and_split,
@@ -88,7 +89,33 @@ fn a_mean_is_exact_whatever_the_magnitudes(backend: &Arc<dyn Backend>) -> Result
     problem.margins.fill(0.0);
     problem.labels = [3e38, 1e-25, -3e38, 1e10, 3e38, -1e10, -3e38, 1e-25].repeat(128);
     assert_eq!(value(backend, &problem, &"error".parse()?)?, f64::from(1e-25f32) / 4.0);
-    assert_eq!(value(backend, &problem, &Metric::Rmse)?, f64::INFINITY);
+    Ok(())
+}
+
+fn a_loss_beyond_single_precision_has_its_true_mean(backend: &Arc<dyn Backend>) -> Result<()> {
+    let metrics = [
+        Metric::Rmse,
+        Metric::Mae,
+        Metric::Mape,
+        Metric::Quantile { levels: None },
+        Metric::Expectile { levels: Some(vec![0.25]) },
+    ];
+    let mut problem = Problem::new(&Objective::Quantile { levels: vec![0.25] }, 4);
+    for (size, weight) in [(3e38, 1.0), (3e38, 1e30), (1e20, 1.0), (4.0, 3e38), (1e-22, 1.0)] {
+        problem.labels = vec![size, -size, size / 2.0, size];
+        problem.margins = vec![-size, size / 4.0, size / 2.0, 0.0];
+        problem.weights = Some(vec![weight, weight / 2.0, weight, weight]);
+        let huber = (size > 1.0).then_some(Metric::Mphe { slope: Some(2.0) });
+        // A relative error is near 1 at any size, so only its weight could make it overflow.
+        for metric in metrics.iter().filter(|&metric| *metric != Metric::Mape || weight < 1e38).chain(&huber)
+        {
+            let (found, exact) = (value(backend, &problem, metric)?, oracle::value(&problem, metric));
+            assert!(
+                (found / exact - 1.0).abs() < 1e-5,
+                "{metric} at {size:e} by {weight:e}: {found} for {exact}"
+            );
+        }
+    }
     Ok(())
 }
 

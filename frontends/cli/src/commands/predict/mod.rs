@@ -119,7 +119,7 @@ impl Args {
 
 pub fn run(args: &Args) -> Result<()> {
     args.output.iter().try_for_each(|path| output::check(path, [&*args.model, &args.data]))?;
-    let model = Model::load(&args.model)?;
+    let model = args.place.load(&args.model)?;
     let rounds =
         args.rounds.map_or(model.default_rounds(), |(start, end)| start..end.unwrap_or(model.rounds()));
     let engine = args.engine(&model)?;

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use clboost::forest::Transform;
-use clboost::{Error, Model, Result};
+use clboost::{Error, Model, Result, Threads};
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
 use super::Kind;
 use crate::output::{Sink, field};
@@ -25,7 +24,7 @@ pub(super) struct Sheet {
     transform: Transform,
     /// How the values are written; not at all where they would only repeat the class.
     numbers: Option<Numbers>,
-    pool: ThreadPool,
+    threads: Threads,
 }
 
 #[derive(Clone, Copy)]
@@ -47,14 +46,13 @@ impl Sheet {
             header.splice(..usize::from(is_class), ["class".to_owned()]);
             numbers = numbers.filter(|_| !is_class);
         }
-        let pool = ThreadPoolBuilder::new().num_threads(threads).build();
         Ok(Self {
             header: header.iter().map(|name| field(name)).collect::<Vec<_>>().join(",") + "\n",
             width,
             classes: classes.iter().map(|name| field(name).into()).collect(),
             transform,
             numbers,
-            pool: pool.map_err(|cause| Error::device("cpu", "start threads", cause))?,
+            threads: Threads::new(threads)?,
         })
     }
 
@@ -67,9 +65,9 @@ impl Sheet {
     pub fn write(&mut self, values: &[f32], out: &mut Sink<'_>) -> Result<()> {
         out.put(std::mem::take(&mut self.header))?;
         let task = TASK_VALUES.next_multiple_of(self.width);
-        for wave in values.chunks(4 * self.pool.current_num_threads() * task) {
+        for wave in values.chunks(4 * self.threads.count() * task) {
             let texts: Vec<_> =
-                self.pool.install(|| wave.par_chunks(task).map(|rows| self.lines(rows)).collect());
+                self.threads.pool().install(|| wave.par_chunks(task).map(|rows| self.lines(rows)).collect());
             texts.iter().try_for_each(|text| out.put(text))?;
         }
         Ok(())

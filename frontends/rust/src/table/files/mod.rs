@@ -12,8 +12,8 @@ mod quotes;
 use std::path::Path;
 use std::sync::Arc;
 
-use clboost_core::Result;
 use clboost_core::table::{Notes, Source, Table};
+use clboost_core::{Result, memory};
 
 use blocks::Blocks;
 use input::Input;
@@ -34,7 +34,8 @@ const REFUSED: [(&[u8], &str); 7] = [
 ];
 
 /// Opens a CSV, TSV, Parquet or LibSVM file, a folder of such parts, or with `-` standard input. Text may
-/// be compressed with gzip.
+/// be compressed with gzip. Values that would take over a third of the memory are read in batches; see
+/// [`Table::with_memory`].
 ///
 /// ```
 /// use clboost::table::{self, ReadOptions, Roles};
@@ -47,18 +48,19 @@ const REFUSED: [(&[u8], &str); 7] = [
 /// ```
 pub fn open(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Table> {
     let (path, notes) = (path.as_ref(), Notes::default());
-    if path.is_dir() {
-        let folder = folder::Folder::open(path, options, &notes)?;
-        return Ok(Table::new(Arc::new(folder), Some(path.display().to_string()), notes));
-    }
-    let input = Input::new(path)?;
-    Ok(Table::new(source(&input, options, &notes)?, Some(input.to_string()), notes))
+    let (source, name): (Arc<dyn Source>, _) = if path.is_dir() {
+        (Arc::new(folder::Folder::open(path, options, &notes)?), path.display().to_string())
+    } else {
+        let input = Input::new(path)?;
+        (source(&input, options, &notes)?, input.to_string())
+    };
+    Ok(Table::new(source, Some(name), notes).with_memory(memory::limit() / 3))
 }
 
 /// An eighth of the memory that this process may use, for [`Table::with_memory`]: the values are held twice
 /// while a matrix is put together, and training needs room too.
 pub fn memory_for_rows() -> usize {
-    clboost_cpu::memory_limit() / 8
+    memory::limit() / 8
 }
 
 fn source(input: &Input, options: &ReadOptions, notes: &Notes) -> Result<Arc<dyn Source>> {
