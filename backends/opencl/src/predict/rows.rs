@@ -8,7 +8,7 @@ use clboost_core::data::{Matrix, Number, Storage, Values};
 use clboost_core::{Error, Result, with_values};
 
 use crate::OpenCl;
-use crate::runtime::{Buffer, Queue};
+use crate::runtime::{Buffer, Queue, copy_for_device};
 
 /// A page of kept rows takes at most this many bytes, so that its offsets fit 32 bits.
 const PAGE_BYTES: usize = 1 << 30;
@@ -103,7 +103,7 @@ fn upload_values<From: Number + Pod, To: Number + Pod>(
 
 fn convert<From: Number + Pod, To: Number + Pod>(from: &[From], missing: f32, to: &mut [To]) {
     if missing.is_nan() && size_of::<From>() == size_of::<To>() {
-        return to.copy_from_slice(bytemuck::cast_slice(from));
+        return copy_for_device(bytemuck::cast_slice(from), to);
     }
     for (to, &from) in to.iter_mut().zip(from) {
         *to = To::nearest(if from.single() == missing { f64::NAN } else { from.into() });

@@ -63,7 +63,6 @@ impl<'a, Held> Stream<'a, Held> {
         let results = self.device.buffer(downloaded)?;
         let held = work(&queue, &results)?;
         let arriving = queue.read_later(&results, ..)?;
-        queue.flush()?;
         let out;
         (out, self.unclaimed) = std::mem::take(&mut self.unclaimed).split_at_mut(len);
         self.pieces.push_back(Piece { queue, arriving, out: (self.claimed, out), _held: (results, held) });

@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-/// On an H100, 512 MB went up at 27 GB/s in chunks of 2 MB, 40 in these, and 42 in chunks of 8 MB, which
-/// take twice as long to pin.
+/// On an H100, chunks of 2 MB made a large batch a fifth slower. Chunks of 8 MB made it up to a seventh
+/// quicker, but take twice as long to pin.
 const CHUNK_BYTES: usize = 4 << 20;
-const PIECE_BYTES: usize = 128 << 10;
-/// One thread copies this much in the time that it takes to wake others: about 0.1 ms on an H100's host.
-const THREADED_BYTES: usize = 1 << 20;
+const PIECE_BYTES: usize = 32 << 10;
 
 /// The chunks of `range`, each a whole number of `unit`s.
 pub(super) fn chunks<T>(range: Range<usize>, unit: usize) -> impl Iterator<Item = Range<usize>> {
@@ -18,10 +16,6 @@ pub(super) fn chunks<T>(range: Range<usize>, unit: usize) -> impl Iterator<Item 
 /// The elements that one thread takes at a time, a whole number of `unit`s.
 pub(super) fn piece_len<T>(unit: usize) -> usize {
     elements::<T>(PIECE_BYTES, unit)
-}
-
-pub(super) fn is_worth_threads<T>(len: usize) -> bool {
-    len * size_of::<T>() >= THREADED_BYTES
 }
 
 /// The elements in as many whole units as fit in `bytes`, but in at least one.

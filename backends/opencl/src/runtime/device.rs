@@ -8,12 +8,10 @@ use clboost_core::{Result, Threads};
 
 use super::account::Account;
 use super::context::Context;
+use super::crew::MOST_THREADS;
 use super::driver::{Outcome, alive};
 use super::quirks::Quirks;
 use super::{Capabilities, Description, Grid, MemoryUse, Timing, switched_on};
-
-/// Memory bandwidth runs out before this many threads do.
-const MOST_THREADS: usize = 16;
 
 /// One OpenCL device, as a backend. Clones share its context, programs and memory pool.
 #[derive(Clone)]
@@ -91,7 +89,7 @@ impl OpenCl {
         usable.saturating_sub(self.context.account.usage().live).min(self.account.headroom())
     }
 
-    /// The threads that copy for this device, and do its other work on the host.
+    /// The threads that do this device's work on the host.
     pub fn host_threads(&self) -> Result<&rayon::ThreadPool> {
         self.check("start threads", alive())?;
         if let Some(threads) = self.context.threads.get() {

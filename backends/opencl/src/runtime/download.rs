@@ -5,12 +5,12 @@ use std::ops::{Range, RangeBounds};
 
 use bytemuck::Pod;
 use clboost_core::Result;
-use rayon::prelude::*;
 
-use super::chunks::{chunks, is_worth_threads, piece_len};
+use super::chunks::{chunks, piece_len};
+use super::crew::Filling;
 use super::driver::Outcome;
 use super::pinned::Pinned;
-use super::{Buffer, Marker, OpenCl, Queue};
+use super::{Buffer, Marker, Queue};
 
 impl Queue {
     /// Queues a read of `range`, without waiting. To wait once for several reads, queue them all first.
@@ -21,8 +21,8 @@ impl Queue {
     ) -> Result<Pending<T>> {
         let range = buffer.locate(&self.device, range)?;
         let pinned = self.device.check("read a buffer", self.start_read(buffer, range.clone()))?;
-        let (arrival, device) = (Some(self.marker()?), self.device.clone());
-        Ok(Pending { pinned, bytes: range.len() * size_of::<T>(), arrival, device, element: PhantomData })
+        let arrival = Some(self.marker()?);
+        Ok(Pending { pinned, bytes: range.len() * size_of::<T>(), arrival, element: PhantomData })
     }
 
     fn start_read<T>(&self, buffer: &Buffer<T>, range: Range<usize>) -> Outcome<Option<Pinned>> {
@@ -54,7 +54,8 @@ impl Queue {
         values: &mut [T],
     ) -> Result<()> {
         self.download(buffer, offset..offset.saturating_add(values.len()), 1, |start, chunk| {
-            self.device.copy_on_host(chunk, &mut values[start..][..chunk.len()])
+            copy_on_host(chunk, &mut values[start..][..chunk.len()]);
+            Ok(())
         })
     }
 
@@ -82,16 +83,11 @@ impl Queue {
     }
 }
 
-impl OpenCl {
-    fn copy_on_host<T: Copy + Send + Sync>(&self, from: &[T], to: &mut [T]) -> Result<()> {
-        if is_worth_threads::<T>(to.len()) {
-            let pieces = to.par_chunks_mut(piece_len::<T>(1)).zip_eq(from.par_chunks(piece_len::<T>(1)));
-            self.host_threads()?.install(|| pieces.for_each(|(to, from)| to.copy_from_slice(from)));
-        } else {
-            to.copy_from_slice(from);
-        }
-        Ok(())
-    }
+fn copy_on_host<T: Pod + Sync>(from: &[T], to: &mut [T]) {
+    assert_eq!(from.len(), to.len());
+    let copy = |start, part: &mut [T]| part.copy_from_slice(&from[start..][..part.len()]);
+    // SAFETY: it is completed at once.
+    unsafe { Filling::start(to, 0, piece_len::<T>(1), &copy) }.complete();
 }
 
 /// Elements on their way to the host.
@@ -100,7 +96,6 @@ pub struct Pending<T> {
     bytes: usize,
     /// `None` once they are here.
     arrival: Option<Marker>,
-    device: OpenCl,
     element: PhantomData<fn() -> T>,
 }
 
@@ -121,6 +116,6 @@ impl<T: Pod> Pending<T> {
     where
         T: Send + Sync,
     {
-        self.device.clone().copy_on_host(self.wait()?, values)
+        self.wait().map(|arrived| copy_on_host(arrived, values))
     }
 }

@@ -28,6 +28,9 @@ mod borrowed;
 mod buffer;
 pub use buffer::Buffer;
 
+mod bypass;
+pub(crate) use bypass::copy_for_device;
+
 mod cache;
 
 mod capabilities;
@@ -36,6 +39,8 @@ pub use capabilities::Capabilities;
 mod chunks;
 
 mod context;
+
+mod crew;
 
 mod device;
 pub use device::OpenCl;
