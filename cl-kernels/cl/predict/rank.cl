@@ -1,6 +1,7 @@
 // Turns feature values into keys. It follows double.cl and keys.cl. All work-groups have 256 threads.
 //
 // DOUBLE: 1 if the values are in double precision, otherwise 0. Either way they are handled as integers.
+// NARROW: 1 if keys are bytes.
 // LINEAR: 1 if some slots hold the words of a value, for linear leaves.
 
 #if DOUBLE
@@ -37,20 +38,21 @@ typedef struct __attribute__((aligned(16))) {
 #define EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 
 // Sets `keys[i]` to the key of `values[i]`, for `n` values. `edges` is in the address space `space`.
+// `end` is where an edge ends in the heap, in bytes. That form needs the fewest instructions for a level.
 #define FIND_KEYS(space, edges, slot, values, keys, n)                                                  \
     {                                                                                                   \
-        const uint root = ((slot).first + 1) * sizeof(Bits), levels = (slot).shape / 4;                 \
-        const uint left = sizeof(Bits) - root, right = left + sizeof(Bits);                             \
+        const uint levels = (slot).shape / 4, size = sizeof(Bits);                                      \
+        space const uchar* heap = (space const uchar*)((edges) + (slot).first);                         \
         Bits places[n];                                                                                 \
-        uint at[n];                                                                                     \
-        EACH(i, n) places[i] = place_of((values)[i]), at[i] = root;                                     \
-        _Pragma("unroll 1") for (uint level = 0; level < levels; level++) {                             \
+        uint end[n];                                                                                    \
+        EACH(i, n) places[i] = place_of((values)[i]), end[i] = 2 * size;                                \
+        _Pragma("unroll 1") for (uint level = levels; level > 0; level--) {                             \
             EACH(i, n) {                                                                                \
-                const Bits edge = *(space const Bits*)((space const uchar*)(edges) + at[i]);            \
-                at[i] = 2 * at[i] + (edge < places[i] ? right : left);                                  \
+                const Bits edge = ((space const Bits*)(heap + end[i]))[-1];                             \
+                end[i] = 2 * end[i] - (edge < places[i] ? 0 : size);                                    \
             }                                                                                           \
         }                                                                                               \
-        EACH(i, n) (keys)[i] = at[i] / sizeof(Bits) - ((slot).first + (1u << levels));                  \
+        EACH(i, n) (keys)[i] = end[i] / size - (1u << levels) - 1;                                      \
         if (LINEAR && (slot).shape % 4 >= HIGH_WORD) EACH(i, n) (keys)[i] = word_of(slot, (values)[i]); \
         EACH(i, n) if (is_missing(slot, (values)[i])) (keys)[i] = (slot).missing_key;                   \
     }
@@ -89,6 +91,14 @@ void read_column(global const Bits* column, uint row_step, uint first_row, uint 
         EACH(i, TILE_ROWS / 8) {
             values[i] = first_row + quad + 8 * i < end ? column[(ulong)(8 * i) * row_step] : 0;
         }
+    }
+}
+
+// Stores a word for each band of a tile that has some of `rows` rows.
+void store_words(global uint* to, KeyLayout layout, uint rows, const uint* words) {
+    EACH(i, ROWS_EACH) {
+        if (BAND * i < rows) *to = words[i];
+        to += layout.words * BAND;
     }
 }
 
@@ -144,18 +154,37 @@ void rank_dense(global const Bits* restrict values, Dense dense, global const Sl
             } else {
                 FIND_KEYS(global, edges, slot, own, found, ROWS_EACH)
             }
-            const uint place_value = layout.packing ? 1u << index % 4 * 8 : 1;
-            EACH(i, ROWS_EACH) packed[i] += found[i] * place_value;
-            if (!layout.packing || index + 1 == end) {
-                global uint* word = own_keys + ((first_slot + index) >> layout.packing) * BAND;
-                EACH(i, ROWS_EACH) {
-                    if (BAND * i < rows) word[(ulong)i * layout.words * BAND] = packed[i];
-                    packed[i] = 0;
-                }
-            }
+            if (NARROW) EACH(i, ROWS_EACH) packed[i] += found[i] * (1u << index % 4 * 8);
+            if (!NARROW) store_words(own_keys + (first_slot + index) * BAND, layout, rows, found);
+        }
+        if (NARROW && 4 * quad < end) {
+            store_words(own_keys + (first_slot / 4 + quad) * BAND, layout, rows, packed);
         }
         barrier(CLK_LOCAL_MEM_FENCE);
     }
+}
+
+// Sets one key of the row whose first word `row` points to.
+void set_key(KeyLayout layout, global uint* row, global const Slot* slots, uint index,
+             global const Bits* edges, Bits value) {
+    const Slot slot = slots[index];
+    uint key;
+    FIND_KEYS(global, edges, slot, &value, &key, 1)
+    if (NARROW) {
+        ((global uchar*)(row + index / 4 * BAND))[index % 4] = (uchar)key;
+    } else {
+        row[index * BAND] = key;
+    }
+}
+
+// The same as rank_dense, for a batch too small to fill the device that way. One thread for each key.
+kernel void rank_few(global const Bits* restrict values, Dense dense, global const Slot* restrict slots,
+                     global const Bits* restrict edges, KeyLayout layout, global uint* restrict keys) {
+    const uint thread = get_global_id(0), index = thread / BAND % dense.slot_count;
+    const uint row = thread / BAND / dense.slot_count * BAND + thread % BAND;
+    if (row >= dense.rows) return;
+    const ulong cell = dense.start + (ulong)row * dense.row_step + slots[index].feature * dense.column_step;
+    set_key(layout, keys + first_word(layout, row), slots, index, edges, values[cell]);
 }
 
 // Gives every row the keys of an empty sparse row. One thread for each word.
@@ -184,14 +213,7 @@ kernel void rank_sparse(global const Bits* values, global const uint* offsets, g
         if (feature >= sparse.features) continue;
         const Bits value = values[at];
         for (uint index = feature_starts[feature]; index < feature_starts[feature + 1]; index++) {
-            const Slot slot = slots[index];
-            uint key;
-            FIND_KEYS(global, edges, slot, &value, &key, 1)
-            if (layout.packing) {
-                ((global uchar*)(keys + index / 4 * BAND))[index % 4] = (uchar)key;
-            } else {
-                keys[index * BAND] = key;
-            }
+            set_key(layout, keys, slots, index, edges, value);
         }
     }
 }

@@ -3,15 +3,23 @@
 // A work-group has THREADS threads: `slices` for each of `tile_rows` rows. Each thread walks WALKS trees at
 // once. With several slices the leaves meet in local memory, where the first slice adds them in tree order.
 //
-// COMPLETE: 1 if all trees are padded to one depth and stored as heaps: word 1 is the root, word i has the
-//     children 2i and 2i + 1, and the last level holds the leaves. A split has its key's offset in bytes
-//     above bit 9, and 255 less its bound in the low byte, so adding the key sets bit 8 to go right.
-//     0 for the linked nodes of a flat forest, with their leaves in an array of their own.
+// LAYOUT: how the trees are stored.
+//     LINKED: as the nodes of a flat forest, with their leaves' contents in an array of their own.
+//     COMPLETE: padded to one depth, as heaps: word 1 is the root, word i has the children 2i and 2i + 1,
+//         and the last level holds the leaves. A split has its key's offset in bytes from bit 9, and 255 less
+//         its bound in the low byte, so adding the key sets bit 8 to go right.
+//     PACKED: padded to one size, with a word for each node, and its contents half a tree further on. A node
+//         has its key's offset from bit 19, and its left child from bit 8, into which adding the key carries.
+//         A leaf is its own left child, and no other node has a low byte of 0.
 // NARROW: 1 if keys are bytes.
 // SETS: 1 if a linked split may be categorical.
-// NEAR_KEYS: 1 to copy the rows' keys to local memory.
-// NEAR_TREES: 1 to copy `batch` complete trees at a time to local memory. It needs one slice.
+// NEAR_KEYS: 1 to copy the rows' keys to local memory. Without it, `tile_rows` may also divide a band.
+// NEAR_TREES: 1 to copy `batch` trees at a time to local memory. It needs one slice, and trees of one size.
 // LOCAL_WORDS: the size of local memory, or 0 if it is an argument.
+
+#define LINKED 0
+#define COMPLETE 1
+#define PACKED 2
 
 #if NEAR_KEYS
 #define KEY_SPACE local
@@ -36,27 +44,40 @@ typedef struct {
     uint trees;
     // The trees that the group takes between barriers.
     uint batch;
+    // A tree that is not linked takes 2 << depth words.
     uint depth;
     // The results for each row: its outputs, or its trees.
     uint columns;
     uint padding;
 } Walk;
 
-#if COMPLETE
-// `heaps` has WALKS trees, end to end.
-void find_leaves(TREE_SPACE const uint* heaps, uint depth, KEY_SPACE const uint* row, uint* leaves) {
+// `trees` has WALKS trees, end to end.
+#define WORD_AT(w, bytes) \
+    *(TREE_SPACE const uint*)((TREE_SPACE const uchar*)(trees + (w << (depth + 1))) + (bytes))
+
+#if LAYOUT == COMPLETE
+void find_leaves(TREE_SPACE const uint* trees, uint depth, KEY_SPACE const uint* row, uint* words) {
     // Each word's index times 256.
     uint at[WALKS];
-    EACH_WALK at[w] = 256;
-#define WORD_AT(w) \
-    *(TREE_SPACE const uint*)((TREE_SPACE const uchar*)(heaps + (w << (depth + 1))) + (at[w] >> 6))
+    EACH_WALK at[w] = 256, words[w] = WORD_AT(w, 4);
+    // A word is not used until the next turn. Otherwise compilers make the walks wait for memory one by one.
     for (uint level = 0; level < depth; level++) {
-        EACH_WALK {
-            const uint split = WORD_AT(w);
-            at[w] = at[w] << 1 | ((split + ((KEY_SPACE const uchar*)row)[split >> 9]) & 256);
-        }
+        EACH_WALK at[w] = at[w] << 1 | ((words[w] + ((KEY_SPACE const uchar*)row)[words[w] >> 9]) & 256);
+        EACH_WALK words[w] = WORD_AT(w, at[w] >> 6);
     }
-    EACH_WALK leaves[w] = WORD_AT(w);
+}
+#elif LAYOUT == PACKED
+void find_leaves(TREE_SPACE const uint* trees, uint depth, KEY_SPACE const uint* row, uint* leaves) {
+    uint node[WALKS];
+    EACH_WALK node[w] = WORD_AT(w, 0);
+    for (uint any = 255; any & 255;) {
+        _Pragma("unroll") for (int step = 0; step < 2; step++) EACH_WALK {
+            node[w] = WORD_AT(w, (node[w] + ((KEY_SPACE const uchar*)row)[node[w] >> 19]) >> 6 & 0x1ffc);
+        }
+        any = 0;
+        EACH_WALK any |= node[w];
+    }
+    EACH_WALK leaves[w] = WORD_AT(w, (node[w] >> 6 & 0x1ffc) + (4 << depth));
 }
 #else
 void find_leaves(global const uint2* nodes, global const uint* roots, global const uint* contents,
@@ -121,6 +142,7 @@ void walk(global const uint* restrict keys, KeyLayout layout, global const uint*
     keys += first_word(layout, first_row);
 #if NEAR_KEYS
     const uint key_quads = (rows + BAND - 1) / BAND * layout.words * (BAND / 4);
+#pragma unroll 4
     for (uint i = thread; i < key_quads; i += THREADS) memory[i] = ((global const uint4*)keys)[i];
     barrier(CLK_LOCAL_MEM_FENCE);
     local const uint* row = (local const uint*)memory + (uint)first_word(layout, own_row);
@@ -149,7 +171,7 @@ void walk(global const uint* restrict keys, KeyLayout layout, global const uint*
             uint leaves[WALKS];
 #if NEAR_TREES
             find_leaves(spare + (own << (job.depth + 1)), job.depth, row, leaves);
-#elif COMPLETE
+#elif LAYOUT != LINKED
             find_leaves(trees + (tree << (job.depth + 1)), job.depth, row, leaves);
 #else
             find_leaves((global const uint2*)trees, roots + tree, contents, layout, row, leaves);

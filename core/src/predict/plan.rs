@@ -14,8 +14,8 @@ const KEY_SECONDS: f64 = 2e-9;
 const WALKED_STEP_SECONDS: f64 = 2.5e-9;
 const SWEPT_STEP_SECONDS: f64 = 6e-10;
 const BLOCK_ROWS: f64 = 256.0;
-const GPU_CALL_SECONDS: f64 = 1.2e-4;
-const GPU_BYTES_A_SECOND: f64 = 1.4e10;
+const GPU_CALL_SECONDS: f64 = 6e-5;
+const GPU_BYTES_A_SECOND: f64 = 3e10;
 const GPU_KEY_SECONDS: f64 = 2e-12;
 
 /// The walker of one backend.

@@ -19,6 +19,9 @@ pub(crate) const BAND: usize = 32;
 const THREADS: usize = 256;
 const TILE_SLOTS: usize = 32;
 
+/// Up to this many keys for each compute unit, a thread for each key is quicker than tiles, on an H100.
+const FEW_KEYS: usize = 6 << 10;
+
 /// `KeyLayout` of `keys.cl`.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
@@ -95,7 +98,11 @@ impl Ranker {
             if page.double { heaps::<f64>(queue, slots) } else { heaps::<f32>(queue, slots) }
         })?;
         let sources = [PREDICT_DOUBLE, PREDICT_KEYS, PREDICT_RANK];
-        let defines = [("DOUBLE", page.double.into()), ("LINEAR", self.forest.linear().is_some().into())];
+        let defines = [
+            ("DOUBLE", page.double.into()),
+            ("LINEAR", self.forest.linear().is_some().into()),
+            ("NARROW", slots.are_narrow().into()),
+        ];
         let kernel = |name| self.kernels.get(queue, name, &sources, &defines);
         let (row_step, column_step) = match &page.arrangement {
             Arrangement::RowMajor => (page.columns, 1),
@@ -127,9 +134,17 @@ impl Ranker {
             slot_count: slots.all().len() as u32,
             tiles_each: tiles_each as u32,
         };
-        let grid = Grid::linear(row_tiles.div_ceil(tiles_each) * slot_tiles, THREADS);
-        let arguments = (&page.values, dense, slot_buffer, edges, self.layout, &keys);
-        queue.launch(&mut kernel("rank_dense")?, grid, arguments)?;
+        let count = rows.len().next_multiple_of(BAND) * slots.all().len();
+        let (name, grid) = if count <= FEW_KEYS * device.capabilities().compute_units {
+            ("rank_few", Grid::covering(count, THREADS))
+        } else {
+            ("rank_dense", Grid::linear(row_tiles.div_ceil(tiles_each) * slot_tiles, THREADS))
+        };
+        queue.launch(
+            &mut kernel(name)?,
+            grid,
+            (&page.values, dense, slot_buffer, edges, self.layout, &keys),
+        )?;
         Ok(keys)
     }
 

@@ -43,13 +43,13 @@ const WORKING_BYTES: usize = 256 << 20;
 
 /// The least and the most bytes that a piece uploads. Smaller pieces start the device sooner, but each costs
 /// some launches.
-const UPLOAD_BYTES: [usize; 2] = [8 << 20, 64 << 20];
+const UPLOAD_BYTES: [usize; 2] = [2 << 20, 64 << 20];
 
 /// The least and the most bytes that a piece downloads.
 const DOWNLOAD_BYTES: [usize; 2] = [1 << 20, 16 << 20];
 
 /// A job is cut into about this many pieces, within those bounds.
-const PIECES: usize = 4;
+const PIECES: usize = 8;
 
 impl Predicting for OpenCl {
     fn walker(&self, forest: &Arc<FlatForest>) -> Result<Arc<dyn Walker>> {
@@ -61,6 +61,7 @@ impl Predicting for OpenCl {
             kernels: Kernels::default(),
             trees,
             leaves,
+            base: Lazy::default(),
         }))
     }
 
@@ -78,6 +79,8 @@ pub struct DeviceWalker {
     /// One for each kind of [`Contents`].
     trees: [Lazy<Trees>; 3],
     leaves: Lazy<Leaves>,
+    /// The first shared base margins that were asked for, which nearly every call has too.
+    base: Lazy<(Vec<f32>, Buffer<f32>)>,
 }
 
 /// Where the results of some rows go.
@@ -224,25 +227,27 @@ impl DeviceWalker {
             scratch.sums = self.device.buffer(rows * forest.outputs())?;
             sums = Target { buffer: &scratch.sums, start: 0, rows };
         }
-        match base {
-            Base::Shared(margins) => scratch.base = queue.buffer_from(margins)?,
-            Base::PerRow(margins) => queue.write(sums.buffer, sums.start, margins)?,
-        }
+        let base = match base {
+            Base::Shared(margins) => {
+                let (usual, kept) =
+                    self.base.get(queue, || Ok((margins.to_vec(), queue.buffer_from(margins)?)))?;
+                if bytemuck::cast_slice::<_, u32>(usual) == bytemuck::cast_slice::<_, u32>(margins) {
+                    Some(kept)
+                } else {
+                    scratch.base = queue.buffer_from(margins)?;
+                    Some(&scratch.base)
+                }
+            }
+            Base::PerRow(margins) => queue.write(sums.buffer, sums.start, margins).map(|()| None)?,
+        };
         if forest.has_plain_leaves() {
-            walk::launch(
-                queue,
-                &self.kernels,
-                self.trees(queue, Contents::Values)?,
-                keys,
-                Some(&scratch.base),
-                sums,
-            )?;
+            walk::launch(queue, &self.kernels, self.trees(queue, Contents::Values)?, keys, base, sums)?;
         } else {
             scratch.listed = self.device.buffer(rows * forest.trees().len())?;
             let listed = Target { buffer: &scratch.listed, start: 0, rows };
             walk::launch(queue, &self.kernels, self.trees(queue, Contents::Nodes)?, keys, None, listed)?;
             let leaves = self.leaves.get(queue, || Leaves::upload(queue, forest))?;
-            leaves.add(queue, &scratch.listed, keys, Some(&scratch.base), sums)?;
+            leaves.add(queue, &scratch.listed, keys, base, sums)?;
         }
         finish::launch(queue, &self.kernels, finish, forest.outputs(), sums, target)?;
         Ok(scratch)

@@ -1,4 +1,4 @@
-//! The two layouts of trees that `walk.cl` reads.
+//! The layouts of trees that `walk.cl` reads.
 
 use clboost_core::Result;
 use clboost_core::forest::flat::{FlatForest, FlatTree};
@@ -11,6 +11,18 @@ const PADDING: usize = 8;
 
 /// The slots whose offsets fit a complete tree's split.
 const MOST_COMPLETE_SLOTS: usize = 1 << 18;
+
+/// The nodes and the slots that a packed tree's split can name.
+const MOST_PACKED_NODES: u32 = 1 << 11;
+const MOST_PACKED_SLOTS: usize = 1 << 8;
+
+/// How the trees are stored. `walk.cl` describes each.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Layout {
+    Linked,
+    Complete,
+    Packed,
+}
 
 /// What a walk finds in a leaf.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,11 +38,12 @@ pub(super) enum Contents {
 /// A forest's trees on a device.
 pub(super) struct Trees {
     pub count: usize,
-    /// The depth of every tree, if they are complete.
-    pub complete_depth: Option<u32>,
+    pub layout: Layout,
+    /// The words that each tree takes, a power of two, unless they are linked.
+    pub size: Option<usize>,
     pub has_sets: bool,
     pub words: Buffer<u32>,
-    /// Empty for complete trees, like `contents`.
+    /// Empty, like `contents`, unless the trees are linked.
     pub roots: Buffer<u32>,
     pub contents: Buffer<u32>,
     /// Where each output's trees end, if the contents are values.
@@ -52,21 +65,23 @@ impl Trees {
             Contents::Numbers => forest.leaf_numbers()[node].to_bits(),
             Contents::Nodes => node as u32,
         };
+        let (layout, size) = choose_layout(forest);
         let mut trees = Self {
             count,
-            complete_depth: complete_depth(forest),
+            layout,
+            size,
             has_sets: forest.has_sets(),
             words: Buffer::default(),
             roots: Buffer::default(),
             contents: Buffer::default(),
             ends: queue.buffer_from(&ends)?,
         };
-        if let Some(depth) = trees.complete_depth {
-            let size = 2 << depth;
+        if let Some(size) = size {
+            let fill = if matches!(layout, Layout::Packed) { fill_packed } else { fill_heap };
             trees.words = queue.device().buffer(order.len() * size)?;
             queue.upload(&trees.words, .., size, |start, part| {
-                for (heap, tree) in part.chunks_exact_mut(size).zip(&order[start / size..]) {
-                    fill_heap(forest, tree, content, heap);
+                for (words, tree) in part.chunks_exact_mut(size).zip(&order[start / size..]) {
+                    fill(forest, tree, content, words);
                 }
             })?;
         } else {
@@ -81,30 +96,56 @@ impl Trees {
     }
 }
 
-/// The depth to which all trees are padded, if they can be and it wastes little.
-fn complete_depth(forest: &FlatForest) -> Option<u32> {
-    let (trees, slots) = (forest.trees(), forest.slots());
-    let depth = trees.iter().map(|tree| tree.depth).max().filter(|&depth| depth <= 20)?;
-    let words = trees.len().next_multiple_of(PADDING) * (2 << depth);
-    let compact = words <= (8 * forest.nodes().len()).min(1 << 28) || (depth <= 10 && words <= 1 << 22);
-    // A step in a linked tree takes about twice as long.
-    let even =
-        trees.len() * depth as usize <= 2 * trees.iter().map(|tree| tree.depth as usize).sum::<usize>();
-    let possible = slots.are_narrow() && slots.all().len() <= MOST_COMPLETE_SLOTS && !forest.has_sets();
-    (possible && compact && even).then_some(depth)
+/// The quickest layout that the trees fit with little waste, and the words that each then takes.
+fn choose_layout(forest: &FlatForest) -> (Layout, Option<usize>) {
+    let (trees, slots) = (forest.trees(), forest.slots().all().len());
+    if trees.is_empty() || !forest.slots().are_narrow() || forest.has_sets() {
+        return (Layout::Linked, None);
+    }
+    let compact = |size: usize| {
+        let words = trees.len().next_multiple_of(PADDING).saturating_mul(size);
+        words <= (8 * forest.nodes().len()).min(1 << 28) || (size <= 1 << 11 && words <= 1 << 22)
+    };
+    let depths = trees.iter().map(|tree| tree.depth as usize);
+    let depth = depths.clone().max().unwrap_or(0);
+    // Every walk in a complete tree goes to the full depth.
+    let even = depth <= 20 && trees.len() * depth <= 2 * depths.sum::<usize>();
+    if even && slots <= MOST_COMPLETE_SLOTS && compact(2 << depth) {
+        return (Layout::Complete, Some(2 << depth));
+    }
+    let nodes = trees.iter().map(|tree| 2 * tree.splits + 1).max().unwrap_or(1);
+    let size = 2 * nodes.next_power_of_two() as usize;
+    if nodes <= MOST_PACKED_NODES && slots <= MOST_PACKED_SLOTS && compact(size) {
+        return (Layout::Packed, Some(size));
+    }
+    (Layout::Linked, None)
+}
+
+/// The word of the node `at`, with its key's offset above `shift`, and no child.
+fn split_word(forest: &FlatForest, at: u32, shift: u32) -> u32 {
+    let slot = forest.slot_of(at);
+    ((slot / 4 * 4 * BAND + slot % 4) as u32) << shift | (255 - forest.bound_of(at))
+}
+
+/// Writes a tree's nodes in their flat order, and in the second half what each holds.
+fn fill_packed(forest: &FlatForest, tree: &FlatTree, content: impl Fn(usize) -> u32, words: &mut [u32]) {
+    words.fill(0);
+    let (nodes, contents) = words.split_at_mut(words.len() / 2);
+    for (index, at) in (tree.root..=tree.root + 2 * tree.splits).enumerate() {
+        nodes[index] = split_word(forest, at, 19) | (forest.left_of(at) - tree.root) << 8;
+        contents[index] = content(at as usize);
+    }
 }
 
 /// Writes a tree as a heap. An early leaf is repeated on every level below it.
 fn fill_heap(forest: &FlatForest, tree: &FlatTree, content: impl Fn(usize) -> u32, heap: &mut [u32]) {
     // Each word holds its flat node until its turn comes.
     (heap[0], heap[1]) = (0, tree.root);
-    let (leaves, bits) = (heap.len() / 2, FlatForest::NARROW_SLOT_BITS);
+    let leaves = heap.len() / 2;
     for index in 1..leaves {
-        let at = heap[index];
-        let node = forest.nodes()[at as usize];
-        (heap[2 * index], heap[2 * index + 1]) = (node.child, node.child + u32::from(node.child != at));
-        let (slot, bound) = (node.test % (1 << bits), node.test >> bits);
-        heap[index] = (slot / 4 * 4 * BAND as u32 + slot % 4) << 9 | (255 - bound);
+        let (at, left) = (heap[index], forest.left_of(heap[index]));
+        (heap[2 * index], heap[2 * index + 1]) = (left, left + u32::from(left != at));
+        heap[index] = split_word(forest, at, 9);
     }
     heap[leaves..].iter_mut().for_each(|word| *word = content(*word as usize));
 }

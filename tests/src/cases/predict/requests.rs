@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use clboost_core::Result;
-use clboost_core::backend::Backend;
+use clboost_core::backend::{Answer, Backend, Base, Finish, Rows};
 use clboost_core::data::{Categories, Column, ColumnKind, Matrix, Schema};
 use clboost_core::forest::Maker;
 use clboost_core::predict::PredictKind::{Leaf, Margin};
@@ -22,6 +22,7 @@ pub fn cases() -> Vec<Case> {
     cases![
         every_transform_is_accurate_and_gives_the_bits_of_the_host,
         a_range_of_rounds_starts_from_the_base_margin,
+        one_walker_serves_several_base_margins,
         a_stored_best_iteration_is_the_default_end,
         a_custom_missing_value_is_read_like_nan,
         sparse_rows_may_have_fewer_columns_than_the_model,
@@ -95,6 +96,22 @@ fn a_range_of_rounds_starts_from_the_base_margin(backend: &Arc<dyn Backend>) -> 
             let leaves = predictor.predict_with(&matrix, &PredictOptions { kind: Leaf, ..options })?;
             assert_same(&leaves, &oracle::leaves(&model, &rows, rounds.clone())?, &rounds);
         }
+    }
+    Ok(())
+}
+
+fn one_walker_serves_several_base_margins(backend: &Arc<dyn Backend>) -> Result<()> {
+    let (random, recipe) = (&mut Random::new(10), Recipe::plain());
+    let (model, rows) = (recipe.model(random)?, recipe.rows(random, 20));
+    let walker = model.predictor(backend)?.walker_on(backend, 20, &asking(Margin))?.0;
+    let (matrix, mut found) = (Matrix::dense(&rows, recipe.columns)?, [0.0; 20]);
+    for base in [0.5, -3.0, 0.5] {
+        walker.predict(
+            Rows::Host(&matrix),
+            Answer::Sums(Base::Shared(&[base]), Finish::MARGINS),
+            &mut found,
+        )?;
+        assert_same(&found, &oracle::margins(&model, &rows, 0..recipe.rounds, Some(&[base; 20]))?, base);
     }
     Ok(())
 }

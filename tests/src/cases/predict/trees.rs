@@ -9,6 +9,8 @@ use clboost_core::forest::Maker;
 use clboost_core::predict::PredictKind::{Leaf, Margin};
 use clboost_core::train::Objective;
 
+use clboost_opencl::OpenCl;
+
 use super::asking;
 use super::oracle::{self, assert_same};
 use crate::cases::forests::{Recipe, forms};
@@ -23,10 +25,12 @@ pub fn cases() -> Vec<Case> {
         vector_leaves_add_to_every_output,
         linear_leaves_are_computed_in_double_precision,
         stumps_single_leaves_and_no_trees_work,
-        chains_of_depth_100_work;
+        chains_of_depth_100_work,
+        batches_of_a_few_rows_and_ones_that_fill_the_device_work;
         large: long_category_sets_work,
         a_feature_may_have_more_thresholds_than_a_byte_counts,
         trees_of_more_than_256_leaves_work,
+        lopsided_trees_work_with_any_number_of_nodes_and_columns,
         rows_too_wide_for_local_memory_work,
         a_hundred_thousand_trees_work,
         every_batch_size_gives_the_same_bits,
@@ -129,6 +133,41 @@ fn chains_of_depth_100_work(backend: &Arc<dyn Backend>) -> Result<()> {
         &Recipe { depth: 100, bushiness: 0.0, rounds: size(9, 2), ..Recipe::plain() },
         size(1500, 35),
     )
+}
+
+/// The kernels' forms depend on the rows that there are for each compute unit.
+fn batches_of_a_few_rows_and_ones_that_fill_the_device_work(device: &OpenCl) -> Result<()> {
+    let (backend, units): (Arc<dyn Backend>, _) =
+        (Arc::new(device.clone()), device.capabilities().compute_units);
+    let even = Recipe { columns: 21, depth: 4, bushiness: 1.0, rounds: size(20, 5), ..Recipe::plain() };
+    let recipes = [
+        Recipe { depth: 20, bushiness: 0.0, rounds: size(20, 2), ..even.clone() },
+        Recipe { categories: 300, ..even.clone() },
+        Recipe { linear_leaves: true, maker: Recipe::lightgbm("regression", 1).maker, ..even.clone() },
+        Recipe { columns: 900, depth: 7, ..even.clone() },
+        even,
+    ];
+    for recipe in &recipes[..size(recipes.len(), 2)] {
+        let filling = if recipe.columns > 100 { 40 } else { 270 };
+        check(&backend, recipe, 3)?;
+        check(&backend, recipe, filling * units + 1)?;
+    }
+    Ok(())
+}
+
+fn lopsided_trees_work_with_any_number_of_nodes_and_columns(backend: &Arc<dyn Backend>) -> Result<()> {
+    // A node is one word up to 2,048 nodes in a tree, and 256 keys in a row; a column has two keys here.
+    for depth in [1023, 1024] {
+        check(backend, &Recipe { depth, bushiness: 0.0, columns: 8, rounds: 3, ..Recipe::plain() }, 300)?;
+    }
+    for columns in [128, 129] {
+        check(
+            backend,
+            &Recipe { depth: 14, bushiness: 0.56, columns, rounds: 200, ..Recipe::plain() },
+            1100,
+        )?;
+    }
+    Ok(())
 }
 
 fn a_feature_may_have_more_thresholds_than_a_byte_counts(backend: &Arc<dyn Backend>) -> Result<()> {
