@@ -11,8 +11,10 @@ const PER_ROW_MOVED: [f64; 2] = [2e-9, 2e-11];
 const PER_BIN_SEARCHED: [f64; 2] = [2e-9, 1e-11];
 const PER_LEVEL: [f64; 2] = [2e-6, 3.3e-5];
 
-/// What threads do not share: seconds for each level, and a share of the rest.
-const SERIAL_PER_LEVEL: f64 = 1e-4;
+/// What threads do not share. A level with more rows wakes more of them, which takes a share of the rows'
+/// time, within these bounds in seconds. A share of all the rest is serial too.
+const WAKING_SHARE: f64 = 0.3;
+const WAKING_PER_LEVEL: [f64; 2] = [3e-5, 2.8e-4];
 const SERIAL_SHARE: f64 = 0.025;
 
 /// The work of `rounds` rounds.
@@ -27,12 +29,17 @@ pub(super) fn training_work(params: &Params, data: &Dataset<'_>, rounds: usize) 
     let outputs = params.objective.outputs(data.targets().labels_per_row()).unwrap_or(1) as f64;
     let groves = rounds as f64 * f64::from(params.num_parallel_tree);
 
-    let seconds = |on: usize| {
-        let tree = cells * f64::from(params.subsample) * (0.6 + 0.4 * levels) * PER_CELL_COUNTED[on]
+    let for_rows = |on: usize| {
+        cells * f64::from(params.subsample) * (0.6 + 0.4 * levels) * PER_CELL_COUNTED[on]
             + rows * levels * PER_ROW_MOVED[on]
-            + leaves * (columns * f64::from(params.max_bin)).min(cells) * PER_BIN_SEARCHED[on];
+    };
+    let seconds = |on: usize| {
+        let tree =
+            for_rows(on) + leaves * (columns * f64::from(params.max_bin)).min(cells) * PER_BIN_SEARCHED[on];
         cells * PER_CELL_BINNED[on] + groves * (outputs * tree + levels * PER_LEVEL[on])
     };
-    let serial_seconds = seconds(0).min(groves * levels * SERIAL_PER_LEVEL + seconds(0) * SERIAL_SHARE);
+    let waking =
+        (outputs * for_rows(0) / levels * WAKING_SHARE).clamp(WAKING_PER_LEVEL[0], WAKING_PER_LEVEL[1]);
+    let serial_seconds = seconds(0).min(groves * levels * waking + seconds(0) * SERIAL_SHARE);
     Work { core_seconds: seconds(0), serial_seconds, gpu_seconds: seconds(1) }
 }

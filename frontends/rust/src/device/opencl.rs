@@ -10,9 +10,9 @@ use clboost_opencl::runtime::{Description, Kind, discover, is_gpu_open};
 use super::name::{Class, Request};
 use super::{DeviceInfo, DeviceKind};
 
-/// Loading the drivers, making a context and reading programs from the cache. On an H100 the first two
-/// took 0.26 s.
-const START_SECONDS: f64 = 0.3;
+/// Loading the drivers, making a context and reading programs from the cache. On an H100 that took
+/// 0.26 to 0.28 s.
+const START_SECONDS: f64 = 0.27;
 /// Forecasts are for a card with memory of its own, which has about this many times the bandwidth.
 const INTEGRATED_SLOWDOWN: f64 = 8.0;
 
