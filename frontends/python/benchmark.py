@@ -38,7 +38,7 @@ def overhead(X: Any, y: Any, device: str) -> None:
     params = {"max_depth": 8, "eta": 0.1, "device": device}
 
     def bare() -> float:
-        native, data = clboost.Booster(params)._native, borrowing(X, None, label=y)._data
+        native, data = clboost.Booster(params)._native, borrowing(X, None, None, label=y)._data
         start = time.perf_counter()
         native.run(data, [], 100, 100, None, print)
         native.reset()

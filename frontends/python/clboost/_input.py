@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import XGBoostError, warn
-from ._native import Data
+from ._native import Data, copy_floats
 from ._pandas import to_columns
 
 Floats: TypeAlias = NDArray[np.float32]
@@ -109,8 +109,8 @@ def _read(address: str, threads: int) -> Data:
     return data
 
 
-def to_field(name: str, values: Any) -> NDArray[Any]:
-    """A flat copy of labels, weights or the like."""
+def to_field(name: str, values: Any, threads: int = 1) -> NDArray[Any]:
+    """A flat copy of labels, weights or the like. A large one is made on `threads` threads; 0 is all."""
     if is_sparse(values):
         values = values.toarray()
     array = np.asarray(on_host(values))
@@ -118,6 +118,9 @@ def to_field(name: str, values: Any) -> NDArray[Any]:
         raise XGBoostError(
             f"`{name}` must be a vector or a table of real numbers, not {array.dtype} {array.shape}"
         )
+    is_plain = array.dtype in (np.float32, np.float64) and array.flags.c_contiguous and array.flags.aligned
+    if is_plain and array.nbytes >= COPY_BELOW_BYTES and name not in _INTEGER_FIELDS:
+        return copy_floats(array, threads)
     try:
         field: NDArray[Any] = np.array(array, _INTEGER_FIELDS.get(name, np.float32), order="C")
     except (TypeError, ValueError) as error:

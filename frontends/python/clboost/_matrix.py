@@ -91,7 +91,9 @@ class DMatrix:
         self._describe(locals())
 
     def _describe(self, arguments: dict[str, Any]) -> None:
-        given = {name: to_field(name, arguments[name]) for name in FIELDS if arguments.get(name) is not None}
+        threads = thread_count(arguments.get("nthread"))
+        stated = [name for name in FIELDS if arguments.get(name) is not None]
+        given = {name: to_field(name, arguments[name], threads) for name in stated}
         if {"group", "qid"} <= given.keys():
             raise XGBoostError("give `group` or `qid`, not both")
         replaced = ("group", "qid") if given.keys() & {"group", "qid"} else ()

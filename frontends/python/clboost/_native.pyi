@@ -19,6 +19,7 @@ class DeviceInfo(TypedDict):
     compute_units: int
     memory: int | None
 
+def copy_floats(array: NDArray[Any], threads: int) -> _Floats: ...
 def devices() -> list[DeviceInfo]:
     """The CPU, then every OpenCL device, best first. An `id` is a value for the parameter `device`."""
 

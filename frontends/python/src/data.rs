@@ -162,9 +162,8 @@ impl Data {
     #[staticmethod]
     fn dense(values: &Bound<'_, PyUntypedArray>, missing: f32, lent: bool, threads: usize) -> Outcome<Self> {
         let matrix = array::dense(values)?.with_missing(missing);
-        let loan =
-            lent.then(|| values.py().detach(|| Loan::new(matrix.values().clone(), threads))).transpose()?;
-        Ok(Rows { dataset: Dataset::new(matrix).into(), loan: loan.map(Arc::new), ..Rows::default() }.into())
+        let loan = lent.then(|| Arc::new(Loan::new(matrix.values().clone(), threads)));
+        Ok(Rows { dataset: Dataset::new(matrix).into(), loan, ..Rows::default() }.into())
     }
 
     #[staticmethod]
@@ -220,7 +219,9 @@ impl Data {
         let data =
             Self { rows: self.rows.clone(), info, described: Arc::default(), evaluated: Arc::default() };
         if check {
-            py.detach(|| data.dataset().map(drop))?;
+            // Making a `DMatrix` ends here, so its array is hashed while its labels are checked.
+            let describe = || data.dataset().map(drop);
+            py.detach(|| data.loan().map_or_else(describe, |loan| loan.seal(describe)))?;
         }
         Ok(data)
     }

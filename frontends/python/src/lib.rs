@@ -37,6 +37,7 @@ fn devices(py: Python<'_>) -> PyResult<Vec<Bound<'_, PyDict>>> {
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(devices, module)?)?;
+    module.add_function(wrap_pyfunction!(array::copy_floats, module)?)?;
     module.add_function(wrap_pyfunction!(peers::pack, module)?)?;
     module.add_function(wrap_pyfunction!(peers::add_packed, module)?)?;
     module.add_class::<booster::Booster>()?;

@@ -57,6 +57,25 @@ def test_a_large_array_is_read_in_place_and_a_change_to_it_is_an_error(view):
             use(data)
 
 
+def test_a_change_right_after_making_a_matrix_stops_training_and_leaves_the_booster_as_it_was():
+    X = np.zeros(LARGE, "f4")
+    booster = xgb.train({}, xgb.DMatrix(X[:9], np.arange(9)), 1)
+    before, data = booster.save_raw(), xgb.DMatrix(X, np.ones(len(X)))
+    X[-1, -1] = 1
+    for use in (lambda: booster.update(data, 1),) * 2 + (lambda: xgb.train({}, data, 10**9),):
+        with pytest.raises(xgb.XGBoostError, match="has changed"):
+            use()
+    assert booster.save_raw() == before
+
+
+@pytest.mark.parametrize(("dtype", "order"), [("f4", "C"), ("f8", "C"), ("f4", "F"), (">f4", "C")])
+def test_many_labels_are_copied_whole(dtype, order):
+    y = np.arange(3 * 999_999).reshape(-1, 3).astype(dtype, order)
+    data, wanted = xgb.DMatrix(np.zeros((len(y), 1), "f4"), y), y.copy()
+    y[:] = 0
+    assert_array_equal(data.get_label(), wanted)
+
+
 def test_a_large_array_that_was_converted_may_change():
     X = np.zeros(LARGE, "i4")
     data = xgb.DMatrix(X)

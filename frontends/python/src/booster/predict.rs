@@ -4,7 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use clboost::{
-    Error, ExplainOptions, Explainer, Method, Model, PredictKind, PredictOptions, Predictor, Result,
+    Error, ExplainOptions, Explainer, Method, Model, PredictKind, PredictOptions, Predictions, Predictor,
+    Result,
 };
 use clboost_core::data::Values;
 use numpy::{PyArray1, PyArrayDyn, PyArrayMethods};
@@ -100,36 +101,36 @@ impl Booster {
             "leaf" => PredictKind::Leaf,
             _ => return Err(Error::parameter("predict_type", "must be `value` or `margin`").into()),
         };
-        let predict = || {
+        let (predictor, options, held, rows) = py.detach(|| {
             let mut state = self.0.lock()?;
             let (predictor, rounds) = state.predictor(rounds)?;
-            let (model, round_count) = (predictor.model(), rounds.len());
             let options = PredictOptions { kind, rounds: Some(rounds), base_margin: None };
-            let (held, columns) = (state.held(&data, &options, for_round), predictor.columns(&options)?);
+            let held = state.held(&data, &options, for_round).transpose()?;
             drop(state);
-
-            let rows = data.for_model(model)?;
-            let walk = || match rows.matrix() {
-                Some(_) if once => {
-                    let rows = rows.aligned_to(model.schema())?;
-                    let options =
-                        PredictOptions { base_margin: rows.targets().base_margin.as_deref(), ..options };
-                    predictor.predict_with(rows.matrix().expect("alignment keeps a matrix"), &options)
-                }
-                _ => predictor.predict_data(&rows, &options),
-            };
-            let values = held.unwrap_or_else(|| Ok(loan::checking(data.loan(), walk)?.into_vec()))?;
-            let (rows, parallel) = (rows.rows(), model.parallel_trees());
-            let shape = match kind {
-                PredictKind::Leaf if strict_shape => {
-                    vec![rows, round_count, columns / (round_count * parallel).max(1), parallel]
-                }
-                _ if strict_shape || columns != 1 => vec![rows, columns],
-                _ => vec![rows],
-            };
-            Result::<_>::Ok((values, shape))
+            let rows = data.for_model(predictor.model())?;
+            Result::<_>::Ok((predictor, options, held, rows))
+        })?;
+        let (model, columns) = (predictor.model(), predictor.columns(&options)?);
+        let shape = match (kind, &options.rounds) {
+            (PredictKind::Leaf, Some(rounds)) if strict_shape => {
+                let parallel = model.parallel_trees();
+                vec![rows.rows(), rounds.len(), columns / (rounds.len() * parallel).max(1), parallel]
+            }
+            _ if strict_shape || columns != 1 => vec![rows.rows(), columns],
+            _ => vec![rows.rows()],
         };
-        array(py, py.detach(predict)?)
+        if held.is_some() || !once || rows.matrix().is_none() {
+            let walk = || loan::checking(data.loan(), || predictor.predict_data(&rows, &options));
+            return array(py, (held.map_or_else(|| py.detach(walk).map(Predictions::into_vec), Ok)?, shape));
+        }
+        array::filled(py, shape, |out| {
+            loan::checking(data.loan(), || {
+                let rows = rows.aligned_to(model.schema())?;
+                let options =
+                    PredictOptions { base_margin: rows.targets().base_margin.as_deref(), ..options };
+                predictor.predict_into(rows.matrix().expect("alignment keeps a matrix"), &options, out)
+            })
+        })
     }
 
     /// One row on this thread. It takes less time than handing over the GIL would, so that is kept.

@@ -9,6 +9,7 @@ use super::{Booster, Stage, State};
 use crate::data::Data;
 use crate::error::Outcome;
 use crate::interrupt::{self, Report};
+use crate::loan::Loan;
 use crate::stopping::{Score, Stopping};
 use crate::{array, loan};
 
@@ -72,15 +73,18 @@ impl Session {
 }
 
 impl State {
-    /// A trainer of `data` under the present parameters: the same as before, if that will do.
+    /// Hands `work` a trainer of `data` under the present parameters: the same as before, if that will do.
     ///
     /// With no `sets`, it goes on watching the same. `rounds` is a forecast for the choice of a device.
-    fn trainer(
+    /// A new trainer's arrays are checked during the work, which is undone if one has changed. Long work
+    /// should ask for the verdicts of the loans that it is given.
+    fn train(
         &mut self,
         data: &Data,
         sets: Option<Sets>,
         rounds: Option<usize>,
-    ) -> Result<&mut Trainer<'static>> {
+        work: impl FnOnce(&mut Trainer<'static>, &[&Loan]) -> Result<()>,
+    ) -> Result<()> {
         let (fits, watched) = match &self.stage {
             Stage::Training(session) => {
                 let fits = session.training.is(data)
@@ -90,18 +94,21 @@ impl State {
             }
             _ => (false, sets.unwrap_or_default()),
         };
-        if !fits {
-            let loans =
-                std::iter::once(data).chain(watched.iter().map(|(set, _)| set)).filter_map(Data::loan);
-            let trainer = loan::checking(loans, || self.start(data, &watched, rounds))?;
-            self.trained_on = Some(trainer.device_ids().join(","));
-            let (training, has_own_objective) = (data.clone(), self.has_own_objective);
-            self.stage = Stage::Training(Box::new(Session { trainer, training, watched, has_own_objective }));
-        }
         self.ready = Default::default();
-        let Stage::Training(session) = &mut self.stage else { unreachable!("a session was just ensured") };
-        session.follow(&self.config.params)?;
-        Ok(&mut session.trainer)
+        if fits && let Stage::Training(session) = &mut self.stage {
+            session.follow(&self.config.params)?;
+            return work(&mut session.trainer, &[]);
+        }
+        let used = std::iter::once(data).chain(watched.iter().map(|(set, _)| set));
+        let loans: Vec<_> = used.filter_map(Data::loan).collect();
+        let (outcome, trainer) = loan::checking(loans.iter().copied(), || {
+            let mut trainer = self.start(data, &watched, rounds)?;
+            Ok((work(&mut trainer, &loans), trainer))
+        })?;
+        self.trained_on = Some(trainer.device_ids().join(","));
+        let (training, has_own_objective) = (data.clone(), self.has_own_objective);
+        self.stage = Stage::Training(Box::new(Session { trainer, training, watched, has_own_objective }));
+        outcome
     }
 
     fn start(&mut self, data: &Data, sets: &Sets, rounds: Option<usize>) -> Result<Trainer<'static>> {
@@ -184,9 +191,11 @@ impl Booster {
     ) -> Outcome<()> {
         let runs_python = data.is_iterated() || sets.iter().any(|(set, _)| set.is_iterated());
         self.attend(listen.py(), runs_python, Some(listen.clone().unbind()), move |state, report| {
-            let trainer = state.trainer(&data, Some(sets), Some(forecast))?;
-            trainer.run(rounds, stopping.map(|stopping| stopping.0), |_, evaluations| {
-                report((!evaluations.is_empty()).then(|| scores(evaluations))).map(ControlFlow::Continue)
+            state.train(&data, Some(sets), Some(forecast), |trainer, loans| {
+                trainer.run(rounds, stopping.map(|stopping| stopping.0), |_, evaluations| {
+                    loans.iter().try_for_each(|loan| loan.verdict())?;
+                    report((!evaluations.is_empty()).then(|| scores(evaluations))).map(ControlFlow::Continue)
+                })
             })
         })
     }
@@ -203,7 +212,7 @@ impl Booster {
     }
 
     fn prepare(&self, py: Python<'_>, data: Data) -> Outcome<()> {
-        self.with(py, |state| state.trainer(&data, None, None).map(drop))
+        self.with(py, |state| state.train(&data, None, None, |_, _| Ok(())))
     }
 
     fn step(&self, py: Python<'_>, data: Data, derivatives: Option<[Bound<'_, PyAny>; 2]>) -> Outcome<()> {
@@ -211,11 +220,10 @@ impl Booster {
             .map(|[first, second]| PyResult::Ok((array::shared(&first)?, array::shared(&second)?)));
         let given = given.transpose()?;
         self.attend(py, data.is_iterated(), None, move |state, _| {
-            let trainer = state.trainer(&data, None, None)?;
-            match given {
+            state.train(&data, None, None, |trainer, _| match given {
                 Some((gradients, hessians)) => trainer.step_with(&gradients, &hessians),
                 None => trainer.step(),
-            }
+            })
         })
     }
 
