@@ -1,9 +1,9 @@
 """The races of prediction and explanation. Every library applies the same model file."""
 
 import itertools
-import os
 import subprocess
 import tempfile
+from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -18,6 +18,8 @@ MOST_ROWS = 1_000_000
 CHECKED = 2000
 ON_DEVICE = "Prediction, rows on the device, 500 trees"
 FROM_HOST = "Prediction, host to host, 500 trees"
+BESIDE_UPLOAD = "Prediction, host to host, beside the staged upload alone"
+LARGE_BATCH = 100_000
 
 
 def _make_model(path: Path, table: Table, params: Params, trees: int, device: str) -> Outcome:
@@ -43,19 +45,30 @@ def _booster(module: str, model: Path, device: str, threads: int = 0) -> Any:
     return import_module(module).Booster({"device": device, "nthread": threads}, model_file=str(model))
 
 
-def _clboost(model: Path, x: Any, sizes: dict[str, int], name: str, resident: Path) -> Outcome:
-    outcome, booster = Outcome(), _booster("clboost", model, "auto")
-    rows, values = model.with_suffix(".rows"), model.with_suffix(".values")
-    x[:MOST_ROWS].tofile(rows)
-    printed = subprocess.check_output([resident, model, rows, values], env=os.environ.copy())
-    outcome.figures[f"{ON_DEVICE}|{name}"] = float(printed)
-    outcome.answers[f"{ON_DEVICE}|{name}"] = np.fromfile(values, np.float32).reshape(len(x[:MOST_ROWS]), -1)[
-        :CHECKED
-    ]
+def _resident(program: Path, model: Path, x: Any, sizes: dict[str, int], name: str) -> Outcome:
+    """Our time with the rows on the device, and that of uploading each large batch and doing nothing more."""
+    large = {f"{BESIDE_UPLOAD}|{label}": count for label, count in sizes.items() if count >= LARGE_BATCH}
+    rows, values, event = model.with_suffix(".rows"), model.with_suffix(".values"), f"{ON_DEVICE}|{name}"
+    x[: max(MOST_ROWS, *sizes.values())].tofile(rows)
+    printed = subprocess.check_output([program, model, rows, values, *map(str, large.values())])
+    answer = np.fromfile(values, np.float32).reshape(len(x[:MOST_ROWS]), -1)[:CHECKED]
+    figures = dict(zip([event, *large], map(float, printed.split()), strict=True))
+    return Outcome(figures, answers={event: answer})
+
+
+def _uploads(resident: Outcome) -> Outcome:
+    return Outcome({event: time for event, time in resident.figures.items() if BESIDE_UPLOAD in event})
+
+
+def _clboost(model: Path, x: Any, sizes: dict[str, int], resident: Outcome) -> Outcome:
+    on_device = {event: resident.figures[event] for event in resident.answers}
+    outcome, booster = Outcome(on_device, answers=resident.answers), _booster("clboost", model, "auto")
     # Like the peers, it starts with the driver open; `auto` then chooses for each call.
-    _booster("clboost", model, "cuda").inplace_predict(x[:1])
+    _booster("clboost", model, "cuda").inplace_predict(x[:2])
     for label, count in sizes.items():
         _record(outcome, f"{FROM_HOST}|{label}", partial(booster.inplace_predict, x[:count]))
+        if count >= LARGE_BATCH:
+            outcome.figures[f"{BESIDE_UPLOAD}|{label}"] = outcome.figures[f"{FROM_HOST}|{label}"]
     return outcome
 
 
@@ -130,12 +143,14 @@ def race_gpu(arena: Arena, name: str, table: Table, resident: Path) -> None:
             contests.append((lopsided, f"{name}, 255 leaves", {f"{name}, 255 leaves": MOST_ROWS}))
             asked[f"SHAP, 1M rows, 100 trees of depth 6|{name}"] = (shallow, x[:MOST_ROWS], "pred_contribs")
         for model, label, sizes in contests:
-            runners = {
-                "clboost": partial(_clboost, resident=resident),
-                "xgboost": _xgboost,
-                "nvforest": _nvforest,
+            ours = apart(partial(_resident, resident, model, x, sizes, label)) or Outcome()
+            jobs: dict[str, Callable[[], Outcome]] = {
+                "clboost": partial(_clboost, model, x, sizes, ours),
+                "xgboost": partial(_xgboost, model, x, sizes, label),
+                "nvforest": partial(_nvforest, model, x, sizes, label),
+                "upload alone": partial(_uploads, ours),
             }
-            arena.race("", {who: partial(run, model, x, sizes, label) for who, run in runners.items()})  # type: ignore[arg-type]
+            arena.race("", jobs)
         arena.race("", {who: partial(_explain, who, "cuda", 0, asked) for who in ("clboost", "xgboost")})
 
 
