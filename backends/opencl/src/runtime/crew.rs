@@ -2,6 +2,9 @@
 //!
 //! Waking a thread can take longer than copying some megabytes does. So a copy never waits for a helper
 //! that has not started on it, and helpers stay awake for a moment after their last piece.
+//!
+//! The CPU backend's helpers stay awake too, but serve one call at a time, which blocks until it is done.
+//! Here several chunks of several callers are under way while those callers wait for their drivers.
 
 use std::any::Any;
 use std::marker::PhantomData;
