@@ -14,6 +14,15 @@ pub(super) struct Levels {
 }
 
 impl Levels {
+    /// Whether [`Self::add`] would change nothing.
+    pub fn has_all(&self, names: &Categories) -> bool {
+        match names {
+            Categories::Unnamed => true,
+            Categories::Integers(values) => values.iter().all(|value| self.integers.contains(value)),
+            Categories::Text(names) => names.iter().all(|name| self.text.contains(name)),
+        }
+    }
+
     /// Adds a chunk's names. `column` describes the column, should there be too many.
     pub fn add(&mut self, names: &Categories, column: impl FnOnce() -> String) -> Result<()> {
         match names {
@@ -57,7 +66,7 @@ impl Levels {
     }
 }
 
-fn sorted<T: Ord>(set: FxHashSet<T>) -> Vec<T> {
+pub(super) fn sorted<T: Ord>(set: FxHashSet<T>) -> Vec<T> {
     let mut all: Vec<_> = set.into_iter().collect();
     all.sort_unstable();
     all

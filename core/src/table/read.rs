@@ -1,12 +1,13 @@
 //! Reading a source into data sets: whole, or in batches when it is large.
 
+use std::iter::Fuse;
 use std::sync::Arc;
 
 use super::assemble::Assembler;
 use super::plan::{Expected, Plan};
 use super::survey::Survey;
 use super::targets::SideColumns;
-use super::{Chunk, Notes, Precision, Request, Roles, Source};
+use super::{Chunk, Chunks, Notes, Precision, Request, Roles, Source};
 use crate::data::{Dataset, Schema};
 use crate::forest::Model;
 use crate::{Error, Result, Threads};
@@ -135,14 +136,16 @@ impl Table {
         let (mut survey, mut sides) = (Survey::new(&plan), SideColumns::new(&plan, self.source.header(), 0));
         let fixed = expected.filter(|expected| !expected.keeps_categories).map(|expected| expected.schema);
         let (mut held, mut bytes) = (Vec::new(), 0usize);
-        for chunk in self.source.clone().chunks(plan.requests.clone())? {
-            let mut chunk = chunk?;
+        let mut chunks = self.source.clone().chunks(plan.requests.clone())?.fuse();
+        while let Some(batch) = self.next_batch(&mut chunks)? {
             if fixed.is_none() {
-                survey.add(&chunk, self.source.header())?;
+                survey.add(&batch, self.source.header())?;
             }
-            sides.take_from(&mut chunk);
-            bytes = bytes.saturating_add(chunk.bytes());
-            held.push(chunk);
+            for mut chunk in batch {
+                sides.take_from(&mut chunk);
+                bytes = bytes.saturating_add(chunk.bytes());
+                held.push(chunk);
+            }
             if bytes > self.memory {
                 held.clear();
             }
@@ -185,17 +188,22 @@ impl Table {
             let batch = table.run(|| {
                 let chunks = chunks
                     .get_or_insert_with(|| table.source.clone().chunks_or_error(requests.clone()).fuse());
-                let (mut batch, mut bytes) = (Vec::new(), 0);
-                while bytes <= BATCH_BYTES.min(table.memory / 8)
-                    && let Some(chunk) = chunks.next().transpose()?
-                {
-                    bytes += chunk.bytes();
-                    batch.push(chunk);
-                }
-                (!batch.is_empty()).then(|| make(batch)).transpose()
+                table.next_batch(chunks)?.map(&mut make).transpose()
             });
             batch.transpose()
         })
+    }
+
+    /// The next chunks, up to the size of a batch.
+    fn next_batch(&self, chunks: &mut Fuse<Chunks>) -> Result<Option<Vec<Chunk>>> {
+        let (mut batch, mut bytes) = (Vec::new(), 0);
+        while bytes <= BATCH_BYTES.min(self.memory / 8)
+            && let Some(chunk) = chunks.next().transpose()?
+        {
+            bytes += chunk.bytes();
+            batch.push(chunk);
+        }
+        Ok((!batch.is_empty()).then_some(batch))
     }
 
     /// Does some work on the table's threads, and puts its name before a complaint about its content,

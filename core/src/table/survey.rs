@@ -8,9 +8,6 @@ use super::{Cells, Chunk, Notes, Reading, Request};
 use crate::data::{Categories, Column, ColumnKind, Schema};
 use crate::{Error, Result};
 
-/// Fewer names than this are looked up sooner than other threads wake.
-const SHARED_NAMES: usize = 16_384;
-
 /// What must be known of all rows before any can be coded.
 pub(super) struct Survey<'a> {
     plan: &'a Plan,
@@ -26,20 +23,22 @@ impl<'a> Survey<'a> {
         Self { plan, levels, sparse_columns: 0 }
     }
 
-    pub fn add(&mut self, chunk: &Chunk, header: &Schema) -> Result<()> {
-        let last = chunk.sparse.as_ref().and_then(|rows| rows.indices.iter().max());
+    /// Takes in the next chunks. Threads share the columns, and the search for chunks that have new names.
+    pub fn add(&mut self, chunks: &[Chunk], header: &Schema) -> Result<()> {
+        let last = chunks.iter().filter_map(|chunk| chunk.sparse.as_ref()?.indices.iter().max()).max();
         self.sparse_columns = self.sparse_columns.max(last.map_or(0, |&last| last as usize + 1));
-        let columns = self.levels.iter_mut().zip(&chunk.columns).zip(self.plan.requests.iter());
-        let coded: Vec<_> = columns
-            .filter_map(|((levels, cells), request)| match cells {
-                Cells::Coded(coded) => Some((levels, &coded.names, request.column)),
-                Cells::Numbers(_) => None,
-            })
-            .collect();
-        let names: usize = coded.iter().filter_map(|(_, names, _)| names.count()).sum();
-        let columns = coded.into_par_iter().with_min_len(if names < SHARED_NAMES { usize::MAX } else { 1 });
-        let added = columns.map(|(levels, names, at)| levels.add(names, || header.describe(at)));
-        added.collect::<Vec<_>>().into_iter().collect()
+        let add = |(at, levels): (usize, &mut Levels)| {
+            let coded: Vec<_> = (chunks.iter())
+                .filter_map(|chunk| match &chunk.columns[at] {
+                    Cells::Coded(coded) => Some(&coded.names),
+                    Cells::Numbers(_) => None,
+                })
+                .collect();
+            let new: Vec<_> = coded.into_par_iter().filter(|names| !levels.has_all(names)).collect();
+            new.into_iter()
+                .try_for_each(|names| levels.add(names, || header.describe(self.plan.requests[at].column)))
+        };
+        self.levels.par_iter_mut().enumerate().map(add).collect::<Vec<_>>().into_iter().collect()
     }
 
     /// The features' schema, and the names of the classes.

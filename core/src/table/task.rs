@@ -1,8 +1,9 @@
 //! What is to be learned from a table's labels.
 
-use std::collections::BTreeSet;
+use rustc_hash::FxHashSet;
 
 use super::Labelled;
+use super::levels::sorted;
 use crate::train::{Objective, Ranking, RankingMeasure};
 use crate::{Error, Result};
 
@@ -111,14 +112,14 @@ impl Labelled {
 
     /// The distinct labels in order, if all are whole numbers that could name classes.
     fn whole_labels(&self) -> Option<Vec<i64>> {
-        let mut distinct = BTreeSet::new();
+        let mut distinct = FxHashSet::default();
         for &label in self.data.targets().labels.as_deref()? {
             if label.fract() != 0.0 || label.abs() > 16_777_216.0 || distinct.len() > crate::data::MAX_BINS {
                 return None;
             }
             distinct.insert(label as i64);
         }
-        Some(distinct.into_iter().collect())
+        Some(sorted(distinct))
     }
 
     fn name_classes(&mut self, whole: &[i64]) -> Result<()> {

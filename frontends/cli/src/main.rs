@@ -72,3 +72,24 @@ fn main() -> ExitCode {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_shows_examples_that_it_accepts() {
+        let root = Command::command();
+        for command in root.get_subcommands().chain([&root]) {
+            let help =
+                command.get_after_help().map(ToString::to_string).unwrap_or_default().replace("\\\n", "");
+            let examples: Vec<_> = help.lines().filter(|line| line.starts_with("  ")).collect();
+            assert!(!examples.is_empty(), "{} has no example", command.get_name());
+            for example in examples {
+                let words =
+                    example[example.find("clboost ").unwrap()..].trim_end_matches(')').split_whitespace();
+                Command::try_parse_from(words).map(drop).unwrap_or_else(|error| panic!("{example}: {error}"));
+            }
+        }
+    }
+}

@@ -90,3 +90,17 @@ def python(tmp_path):
 @pytest.fixture
 def root():
     return ROOT
+
+
+@pytest.fixture(scope="session")
+def four_workers():
+    from clusters import local_cluster
+
+    with local_cluster(4, memory_limit=0) as cluster, cluster.get_client() as client:
+        yield client
+
+
+@pytest.fixture
+def client(four_workers):
+    four_workers.wait_for_workers(4, timeout=100)
+    return four_workers

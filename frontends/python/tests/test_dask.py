@@ -1,10 +1,7 @@
-import os
 import pickle
 import shutil
-import signal
 import subprocess
 import sys
-import time
 
 import cloudpickle
 import numpy as np
@@ -15,71 +12,16 @@ import clboost
 from clboost import _native
 
 distributed = pytest.importorskip("distributed")
-dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
+
+from clusters import PARAMS, assert_same, chunked, local_cluster, spread, spread_matrix  # noqa: E402
 
 from clboost import dask as dxgb  # noqa: E402
 from clboost.dask._collective import SENT_WHOLE, Collective, groups_of, listen  # noqa: E402
 
 # The workers cannot import this file.
 cloudpickle.register_pickle_by_value(sys.modules[__name__])
-
-PARAMS = {"device": "cpu", "max_depth": 3, "max_bin": 32, "subsample": 0.7, "colsample_bynode": 0.8}
-
-
-def local_cluster(workers, **options):
-    options["scheduler_kwargs"] = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    # Stealing would move partitions from where the tests put them, depending on the machine's load.
-    with dask.config.set({"distributed.scheduler.work-stealing": False}):
-        return distributed.LocalCluster(
-            n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, **options
-        )
-
-
-@pytest.fixture(scope="module")
-def four_workers():
-    with local_cluster(4, memory_limit=0) as cluster, distributed.Client(cluster) as client:
-        yield client
-
-
-@pytest.fixture
-def client(four_workers):
-    four_workers.wait_for_workers(4, timeout=100)
-    return four_workers
-
-
-def spread(client, rows, cuts, places):
-    """An array or a frame, cut before the rows `cuts`, with each piece on the worker of that number."""
-    workers, cut = sorted(client.nthreads()), getattr(rows, "iloc", rows)
-    pieces = [cut[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
-    futures = [
-        client.submit(piece.copy, workers=[workers[place]], pure=False)
-        for piece, place in zip(pieces, places, strict=True)
-    ]
-    distributed.wait(futures)
-    if hasattr(rows, "iloc"):
-        with dask.config.set({"dataframe.convert-string": False}):
-            return dd.from_delayed(futures, rows.iloc[:0], verify_meta=False)
-    return da.concatenate(
-        [da.from_delayed(f, p.shape, p.dtype) for f, p in zip(futures, pieces, strict=True)]
-    )
-
-
-def spread_matrix(client, cuts, places, **fields):
-    collections = {name: spread(client, values, cuts, places) for name, values in fields.items()}
-    return dxgb.DaskDMatrix(client, **collections)
-
-
-def chunked(client, X, y, rows=70):
-    return dxgb.DaskDMatrix(client, da.from_array(X, (rows, -1)), da.from_array(y, rows))
-
-
-def assert_same(result, params, dtrain, rounds, **options):
-    history = {}
-    alone = clboost.train(params, dtrain, rounds, evals_result=history, verbose_eval=False, **options)
-    assert result["booster"].save_raw("json") == alone.save_raw("json")
-    assert result["history"] == history
 
 
 @pytest.mark.parametrize(
@@ -206,62 +148,6 @@ def test_custom_objectives_metrics_and_an_earlier_model_work(client, rows, data,
     assert result["history"]["own"]["miss"][-1] == pytest.approx(miss(alone.predict(data), data)[1], 1e-12)
 
 
-class Once:
-    """A callback that returns `action()` in this round on the first worker to get there."""
-
-    def __init__(self, folder, epoch, action):
-        self.mark, self.epoch, self.action = folder / f"mark{epoch}", epoch, action
-
-    def after_iteration(self, model, epoch, history):
-        if epoch != self.epoch:
-            return False
-        try:
-            with self.mark.open("x") as mark:
-                mark.write(str(os.getpid()))
-        except FileExistsError:
-            return False
-        return self.action()
-
-
-def die():
-    os.kill(os.getpid(), signal.SIGKILL)
-
-
-def assert_idle(client):
-    deadline = time.monotonic() + 100
-    while any(client.run(lambda dask_worker: len(dask_worker.state.long_running)).values()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-
-
-def test_one_workers_callback_stops_all(client, rows, data, tmp_path):
-    result = dxgb.train(
-        client, PARAMS, chunked(client, *rows), 9, callbacks=[Once(tmp_path, 2, lambda: True)]
-    )
-    assert_same(result, PARAMS, data, 3)
-
-
-def test_one_workers_error_ends_all(client, rows, tmp_path):
-    X, y = rows
-    with pytest.raises(ZeroDivisionError):
-        dxgb.train(client, PARAMS, chunked(client, X, y), 9, callbacks=[Once(tmp_path, 1, lambda: 1 / 0)])
-    with pytest.raises(clboost.XGBoostError, match="label NaN"):
-        dxgb.train(client, PARAMS, chunked(client, X, np.append(y[1:], np.nan)))
-    assert_idle(client)
-
-
-def test_a_silent_worker_is_an_error_after_the_timeout(client, rows, tmp_path):
-    def stall():
-        while not (tmp_path / "release").exists():
-            time.sleep(0.1)
-
-    options = {"callbacks": [Once(tmp_path, 1, stall)], "coll_cfg": dxgb.Config(timeout=3)}
-    with pytest.raises(clboost.XGBoostError, match="silent for 3 seconds"):
-        dxgb.train(client, PARAMS, chunked(client, *rows), **options)
-    (tmp_path / "release").touch()
-    assert_idle(client)
-
-
 def test_data_that_does_not_fit_together_is_refused(client, rows):
     X, y = da.from_array(rows[0], (100, 2)), da.from_array(rows[1], 100)
     with pytest.raises(TypeError, match="`label` must be a Dask"):
@@ -367,42 +253,6 @@ def test_packed_numbers_of_any_width_add_up_exactly():
     assert len(_native.pack(np.zeros(1600, np.int64))) == 108
     with pytest.raises(clboost.XGBoostError, match="another length"):
         _native.add_packed(totals[:40], _native.pack(values))
-
-
-def test_training_goes_on_after_a_worker_is_killed(client, rows, tmp_path):
-    X, y = rows
-    params, schedule = PARAMS | {"rate_drop": 0.3}, clboost.callback.LearningRateScheduler([0.9, 0.8] * 50)
-    options = {"early_stopping_rounds": 4, "callbacks": [schedule]}
-    whole, evals = clboost.DMatrix(X, y), [(clboost.DMatrix(X[:80] + 1, y[:80]), "valid")]
-    best = clboost.train(params, whole, 99, evals=evals, **options).best_iteration
-
-    class Rounds:
-        def before_iteration(self, model, epoch, history):
-            with (tmp_path / f"round{epoch}").open("a") as log:
-                log.write(".")
-
-    killing = options | {"callbacks": [Rounds(), schedule, Once(tmp_path, best + 2, die)]}
-    dtrain, valid = chunked(client, X, y, 100), chunked(client, X[:80] + 1, y[:80])
-    result = dxgb.train(client, params, dtrain, 99, evals=[(valid, "valid")], **killing)
-    assert_same(result, params, whole, 99, evals=evals, **options)
-    assert (tmp_path / f"mark{best + 2}").exists()
-    assert (tmp_path / f"round{best + 1}").read_text() == "...."
-
-
-def test_rows_that_are_lost_for_good_are_an_error(client, rows, tmp_path):
-    halves = zip(np.split(rows[0], 2), sorted(client.nthreads()), strict=False)
-    futures = [client.scatter(half, workers=[worker], hash=False) for half, worker in halves]
-    X = da.concatenate([da.from_delayed(future, (200, 5), np.float32) for future in futures])
-    dtrain = dxgb.DaskDMatrix(client, X, X[:, 0].map_blocks(np.nan_to_num))
-    with pytest.raises(clboost.XGBoostError, match="cannot compute them again"):
-        dxgb.train(client, PARAMS, dtrain, callbacks=[Once(tmp_path, 1, die)])
-    assert_idle(client)
-
-
-def test_a_death_with_no_retry_left_is_an_error(client, rows, tmp_path):
-    options = {"callbacks": [Once(tmp_path, 1, die)], "coll_cfg": dxgb.Config(retry=0)}
-    with pytest.raises(clboost.XGBoostError, match="lost a worker"):
-        dxgb.train(client, PARAMS, chunked(client, *rows), **options)
 
 
 @pytest.mark.skipif(shutil.which("openssl") is None, reason="there is no openssl to make a certificate")

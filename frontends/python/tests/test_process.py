@@ -161,6 +161,12 @@ def test_the_examples_in_the_manual_run(python, root, xgboost):
     assert python("\n".join([*examples, checks]), MPLBACKEND="agg").endswith("done")
 
 
+def test_the_example_in_the_readme_runs(python, root):
+    example = (root / "README.md").read_text("utf-8").split("```python")[1].split("```")[0]
+    rows = "import numpy as np\nx = np.arange(40.0).reshape(20, 2)\ny = x[:, 0] > 20\n"
+    assert python(rows + example + "print(xgb.Booster(model_file='model.json').num_features())") == "2"
+
+
 def test_the_command_line_grows_the_same_trees(frame, root, tmp_path):
     program = shutil.which("clboost", path=f"{root / 'target/debug'}{os.pathsep}{os.environ['PATH']}")
     if program is None:

@@ -71,3 +71,12 @@ pub fn train(params: &Params, data: &Dataset<'_>, rounds: usize, device: &Device
     (0..rounds).try_for_each(|_| trainer.step())?;
     Ok(trainer.into_model())
 }
+
+/// The Rust examples of the manual, which run as this item's.
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+#[doc = include_str!("../../../docs/explaining.md")]
+#[doc = include_str!("../../../docs/models.md")]
+#[doc = include_str!("../../../docs/objectives.md")]
+#[doc = include_str!("../../../docs/prediction.md")]
+struct Manual;

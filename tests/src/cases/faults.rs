@@ -3,18 +3,26 @@
 use std::sync::Arc;
 
 use clboost_core::backend::Backend;
+use clboost_core::data::{Categories, Column, ColumnKind, Dataset, Matrix, Schema, offsets_of};
+use clboost_core::explain::{ExplainOptions, Method};
 use clboost_core::{Error, Result};
 use clboost_opencl::OpenCl;
 use clboost_opencl::runtime::Grid;
 use clboost_opencl::runtime::faults::{Fault, inject, live_objects, open_apart};
 
 use super::job;
+use super::training::cpu;
+use super::training::paging::{Hosted, least_budget};
+use super::training::sample::train;
 use crate::harness::{Case, cases, in_own_process};
 
 pub fn cases() -> Vec<Case> {
     cases![;
         large: a_fault_while_opening_or_building_is_an_error_and_leaks_nothing,
         a_fault_while_training_or_predicting_is_an_error_and_the_retry_succeeds,
+        a_fault_while_explaining_is_an_error_and_the_retry_succeeds,
+        a_fault_while_paging_is_an_error_and_the_retry_succeeds,
+        a_fault_while_ranking_sparse_categories_is_an_error_and_the_retry_succeeds,
     ]
 }
 
@@ -63,31 +71,91 @@ fn a_fault_while_opening_or_building_is_an_error_and_leaks_nothing(device: &Open
     })
 }
 
+/// Sweeps the job that `prepare` makes. The retry runs the same job, with whatever the failure left in the
+/// caches of its data sets, predictors and explainers.
+fn sweep_with_retries<T: PartialEq, Job: Fn() -> Result<T>>(
+    device: &OpenCl,
+    prepare: impl Fn() -> Result<Job>,
+) -> Result<()> {
+    let expected = prepare()?()?;
+    // The device keeps as many queues as were ever in use at once, which depends on timing.
+    drop((0..16).map(|_| device.queue()).collect::<Result<Vec<_>>>()?);
+    device.release_idle_memory();
+    let before = live_objects();
+    sweep(|fault, call| {
+        let job = prepare()?;
+        let (outcome, function) = inject(fault, call, &job);
+        let place = (fault, call, function);
+        judge(outcome, &expected, place);
+        assert!(job()? == expected, "a wrong retry after {place:?}");
+        drop(job);
+        device.release_idle_memory();
+        assert_eq!((device.memory_use().live, live_objects()), (0, before), "a leak after {place:?}");
+        Ok(function.is_some())
+    })
+}
+
 fn a_fault_while_training_or_predicting_is_an_error_and_the_retry_succeeds(device: &OpenCl) -> Result<()> {
     in_own_process(&[], || {
-        let backend: Arc<dyn Backend> = Arc::new(device.clone());
-        let model = job::train(&job::data()?, &backend)?;
-        let expected = [(); 2].map(|()| job::train_and_predict(&job::data()?, &backend));
-        let expected = expected.into_iter().collect::<Result<Vec<_>>>()?;
-        device.release_idle_memory();
-        let before = live_objects();
-        sweep(|fault, call| {
-            // The retry gets the same data set and predictor, with whatever the failure left in their caches.
-            let (data, predictor) = (job::data()?, model.predictor(&backend)?);
-            let job = || {
-                Ok(vec![
-                    job::train_and_predict(&data, &backend)?,
-                    predictor.predict(job::rows(&data))?.into_vec(),
-                ])
-            };
-            let (outcome, function) = inject(fault, call, job);
-            let place = (fault, call, function);
-            judge(outcome, &expected, place);
-            assert!(job()? == expected, "a wrong retry after {place:?}");
-            drop((data, predictor));
-            device.release_idle_memory();
-            assert_eq!((device.memory_use().live, live_objects()), (0, before), "a leak after {place:?}");
-            Ok(function.is_some())
+        let backend: &Arc<dyn Backend> = &(Arc::new(device.clone()) as _);
+        let model = job::train(&job::data()?, backend)?;
+        sweep_with_retries(device, || {
+            let (data, predictor) = (job::data()?, model.predictor(backend)?);
+            Ok(move || {
+                Ok([job::train_and_predict(&data, backend)?, predictor.predict(job::rows(&data))?.into_vec()])
+            })
+        })
+    })
+}
+
+fn a_fault_while_explaining_is_an_error_and_the_retry_succeeds(device: &OpenCl) -> Result<()> {
+    in_own_process(&[], || {
+        let (backend, data): (Arc<dyn Backend>, _) = (Arc::new(device.clone()), job::data()?);
+        let (model, rows) = (job::train(&data, &cpu()?)?, &job::rows(&data).slice(0..20));
+        let methods = [Method::Exact, Method::Approximate, Method::Interventional(rows.slice(0..3))];
+        let requests = methods.map(|method| ExplainOptions { method, ..ExplainOptions::default() });
+        let requests =
+            &[&requests[..], &[ExplainOptions { interactions: true, ..ExplainOptions::default() }]].concat();
+        sweep_with_retries(device, || {
+            let explainer = model.explainer(&backend)?;
+            Ok(move || {
+                requests.iter().map(|options| explainer.explain(rows, options)).collect::<Result<Vec<_>>>()
+            })
+        })
+    })
+}
+
+fn a_fault_while_paging_is_an_error_and_the_retry_succeeds(device: &OpenCl) -> Result<()> {
+    in_own_process(&[], || {
+        let hosted = &Hosted(vec![Arc::new(device.clone())]);
+        let data = || job::data()?.select_rows(&(0..200).cycle().take(3000).collect::<Vec<_>>());
+        let settings =
+            &format!("max_depth=2 device_memory={}", least_budget("max_depth=2", &data()?, hosted));
+        let unhosted = train(settings, &data()?, 1, &hosted.0[0]);
+        assert!(matches!(unhosted, Err(Error::Limit(_))), "the rows need no paging");
+        sweep_with_retries(device, || data().map(|data| move || train(settings, &data, 1, hosted)))
+    })
+}
+
+fn a_fault_while_ranking_sparse_categories_is_an_error_and_the_retry_succeeds(device: &OpenCl) -> Result<()> {
+    const ROWS: usize = 120;
+    const COLUMNS: usize = 600;
+    let data = || {
+        let indices: Vec<u32> = (0..ROWS as u32).flat_map(|row| [0, 1 + row * 37 % 599]).collect();
+        let values: Vec<f32> = (0..ROWS).flat_map(|row| [(row % 7) as f32, 1.0]).collect();
+        let mut columns = vec![Column::default(); COLUMNS];
+        columns[0].kind = ColumnKind::Categorical(Categories::Unnamed);
+        Dataset::new(Matrix::csr(offsets_of([2; ROWS]), indices, values, COLUMNS)?)
+            .with_schema(Schema::new(columns)?)?
+            .with_labels((0..ROWS).map(|row| (row % 7 % 3) as f32).collect::<Vec<_>>())?
+            .with_groups(&[ROWS / 4; 4])
+    };
+    in_own_process(&[], || {
+        let backend: &Arc<dyn Backend> = &(Arc::new(device.clone()) as _);
+        let settings = "objective=rank:ndcg num_leaves=3 min_child_weight=0 subsample=0.9";
+        sweep_with_retries(device, || {
+            let data = data()?;
+            Ok(move || train(settings, &data, 1, backend)?.evaluate(&data, &[], backend))
         })
     })
 }

@@ -2,43 +2,27 @@
 
 use crate::harness::Case;
 
+mod binning;
 mod device;
-
 mod explain;
-
 mod faults;
-
+mod forests;
 #[cfg(unix)]
 mod fork;
-
-mod binning;
-
+mod formats;
 mod growth;
-
 #[cfg(feature = "interop")]
 mod interop;
-
 mod job;
-
 // With `interop` the library is linked, so it cannot be absent.
 #[cfg(all(target_os = "linux", not(feature = "interop")))]
 mod no_opencl;
-
-mod forests;
-
-mod formats;
-
-mod saved;
-
 mod predict;
-
 mod runtime;
-
-mod training;
-
-mod sharing;
-
+mod saved;
 mod scores;
+mod sharing;
+mod training;
 
 /// Every case.
 pub fn all() -> Vec<Case> {

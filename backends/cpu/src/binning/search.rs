@@ -45,10 +45,10 @@ impl Node {
 /// One feature's bins.
 pub struct Search {
     /// The bounds as a tree, a level after another from the root. Each level has the first key of every
-    /// node of the next. A categorical feature has none.
-    nodes: Vec<Node>,
+    /// node of the next. A categorical feature has none, and nor has an empty one.
+    nodes: Box<[Node]>,
     /// Where the levels below the root start.
-    levels: Vec<usize>,
+    levels: Box<[usize]>,
     /// The number of bins, which is the symbol of a missing value.
     pub bins: u32,
     categorical: bool,
@@ -61,23 +61,20 @@ impl Search {
 
     fn new(cuts: &Cuts, feature: usize) -> Self {
         let (bounds, categorical) = (cuts.lower_bounds(feature), cuts.is_categorical(feature));
-        let mut search =
-            Self { nodes: Vec::new(), levels: Vec::new(), bins: bounds.len() as u32, categorical };
-        if categorical {
-            return search;
-        }
+        let (mut nodes, mut levels) = (Vec::new(), Vec::new());
         let bound = |bin: usize| match bounds.get(bin) {
             _ if bin == 0 => MISSING,
             Some(&bound) => key_of(bound, f32::NAN),
             None => Key::MAX,
         };
-        let depth = bounds.len().saturating_sub(1).checked_ilog(FAN).unwrap_or(0);
-        for step in (0..=depth).rev().map(|level| FAN.pow(level)) {
-            search.levels.extend((!search.nodes.is_empty()).then_some(search.nodes.len()));
+        let depth =
+            if categorical || bounds.is_empty() { 0 } else { 1 + (bounds.len() - 1).max(1).ilog(FAN) };
+        for step in (0..depth).rev().map(|level| FAN.pow(level)) {
+            levels.extend((!nodes.is_empty()).then_some(nodes.len()));
             let node = |first: usize| Node(std::array::from_fn(|place| bound(first + place * step)));
-            search.nodes.extend((0..bounds.len().max(1)).step_by(step * FAN).map(node));
+            nodes.extend((0..bounds.len()).step_by(step * FAN).map(node));
         }
-        search
+        Self { nodes: nodes.into(), levels: levels.into(), bins: bounds.len() as u32, categorical }
     }
 
     /// Whether a present value has a symbol other than the missing one.
@@ -104,6 +101,7 @@ impl Search {
             return;
         }
         match self.levels[..] {
+            _ if bins == 0 => keys.fill(0),
             [] => self.descend(keys, &[]),
             [leaves] => self.descend(keys, &[leaves]),
             _ => self.descend(keys, &self.levels),

@@ -42,8 +42,8 @@ const SAMPLE_PER_BIN: usize = 32;
 /// With 256 bins this makes their masses vary by an eighth, which rounds values as 250 equal bins would.
 const LEAST_SAMPLE: usize = 1 << 14;
 
-/// The most that training holds at once for a column that is empty, as measured on the CPU with 2^24 of them.
-const COLUMN_BYTES: usize = 128;
+/// What training holds at once for a column that is empty. 2^24 of them took 79 bytes each on the CPU.
+const COLUMN_BYTES: usize = 96;
 
 /// The first pass over this process's rows.
 pub(super) struct Survey {

@@ -34,7 +34,7 @@ fn sign(cursor: &mut Cursor, sign: u8) -> bool {
 }
 
 fn value<'a>(cursor: &mut Cursor<'a>, depth: usize) -> Parsed<Value<'a>> {
-    cursor.check_nesting(depth)?;
+    cursor.admit(depth)?;
     if sign(cursor, b'{') {
         let field = |cursor: &mut Cursor<'a>| {
             let key = if sign(cursor, b'"') { string(cursor)? } else { Err(cursor.expected("a key"))? };

@@ -7,6 +7,7 @@ use std::borrow::Cow;
 use std::str::FromStr;
 
 use super::{Parsed, excerpt};
+use crate::memory;
 
 pub(super) mod json;
 
@@ -173,11 +174,13 @@ impl<'a> Value<'a> {
 struct Cursor<'a> {
     rest: &'a [u8],
     total: usize,
+    /// The values that have been read.
+    values: usize,
 }
 
 impl<'a> Cursor<'a> {
     fn new(bytes: &'a [u8]) -> Self {
-        Self { rest: bytes, total: bytes.len() }
+        Self { rest: bytes, total: bytes.len(), values: 0 }
     }
 
     fn expected(&self, wanted: &str) -> String {
@@ -207,7 +210,18 @@ impl<'a> Cursor<'a> {
         str::from_utf8(bytes).map_err(|_| format!("the string {} is not UTF-8", excerpt(bytes)))
     }
 
-    fn check_nesting(&self, depth: usize) -> Parsed<()> {
+    /// Refuses one more value if it lies too deep, or if memory will not hold as many again.
+    fn admit(&mut self, depth: usize) -> Parsed<()> {
+        self.values += 1;
+        if self.values.is_power_of_two() {
+            // A list that grows is held twice for a moment.
+            let (bytes, what) = (
+                3 * self.values * size_of::<(Cow<str>, Value)>(),
+                format_args!("over {} values", self.values),
+            );
+            memory::require(bytes, what, "the model is too large for this machine, or damaged")
+                .map_err(|error| error.to_string())?;
+        }
         if depth > MAX_NESTING {
             return Err(self.expected(&format!("values nested at most {MAX_NESTING} deep")));
         }

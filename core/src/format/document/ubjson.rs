@@ -12,7 +12,7 @@ pub(in crate::format) fn parse(bytes: &[u8]) -> Parsed<Value<'_>> {
 }
 
 fn value<'a>(cursor: &mut Cursor<'a>, depth: usize) -> Parsed<Value<'a>> {
-    cursor.check_nesting(depth)?;
+    cursor.admit(depth)?;
     if matches!(cursor.rest, [b'd' | b'D', ..]) {
         number(cursor).map(Value::Float)
     } else if cursor.skip(b'{') {

@@ -148,7 +148,7 @@ impl<'a> Needs<'a> {
 
     /// Refuses rows whose labels, margins and gradients, which are never paged, do not fit the host.
     pub fn require_state(&self, rows: &Range<usize>, outputs: usize) -> Result<()> {
-        let what = format!("training on {} rows of {outputs} outputs", rows.len());
+        let what = format!("the margins and gradients of {} rows of {outputs} outputs", rows.len());
         memory::require(
             self.state.saturating_mul(rows.len()),
             what,

@@ -6,11 +6,17 @@ use std::process::Command;
 
 use super::{BINARY, Folder, root, succeeded};
 
-/// Runs the `$` lines of a page's `console` blocks in order, as in the root of a checkout. Each other line
-/// of a block must be a line of that command's output, where `…` stands for any rest of a line.
-fn run_examples(page: &str) {
+/// A folder that has the examples, as the root of a checkout does.
+fn checkout() -> Folder {
     let folder = Folder::new();
     std::os::unix::fs::symlink(root().join("examples"), folder.path("examples")).unwrap();
+    folder
+}
+
+/// Runs the `$` lines of a page's `console` blocks in order. Each other line
+/// of a block must be a line of that command's output, where `…` stands for any rest of a line.
+fn run_examples(page: &str) {
+    let folder = checkout();
     let path =
         format!("{}:{}", Path::new(BINARY).parent().unwrap().display(), std::env::var("PATH").unwrap());
     let text = std::fs::read_to_string(root().join("docs").join(page)).unwrap().replace("\\\n", "");
@@ -39,4 +45,11 @@ fn the_examples_of_getting_started_print_what_it_shows() {
 #[test]
 fn the_examples_of_the_command_line_page_print_what_it_shows() {
     run_examples("command-line.md");
+}
+
+#[test]
+fn the_first_command_of_the_readme_trains_a_model() {
+    let (folder, readme) = (checkout(), std::fs::read_to_string(root().join("README.md")).unwrap());
+    folder.run(readme.lines().find_map(|line| line.strip_prefix("cargo run --release -- ")).unwrap());
+    assert_eq!(folder.model("penguins.json").outputs(), 3);
 }

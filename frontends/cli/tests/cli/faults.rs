@@ -51,3 +51,35 @@ fn a_closed_pipe_ends_the_command_quietly() {
         assert_eq!(succeeded(output).1, "");
     }
 }
+
+/// Past `ulimit -f` the system kills a process in the middle of its write, or, if the process ignores that
+/// signal, fails the write as a full disk does.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_kill_or_a_full_disk_while_saving_leaves_the_old_file_whole() {
+    use std::os::unix::process::ExitStatusExt;
+    let folder = Folder::with_model();
+    let saves = [
+        "train penguins.csv --label species --rounds 3 -o old.json",
+        "train penguins.csv --label species --rounds 3 --checkpoint old.json --checkpoint-every 3 -o new.json",
+        "convert model.json old.json",
+        "refit model.json penguins.csv --label species -o old.json",
+        "predict model.json penguins.csv -o old.json",
+    ];
+    folder.write("old.json", "old");
+    for kibibytes in [0, 1, 4] {
+        for arguments in saves {
+            let files = std::fs::read_dir(&folder.0).unwrap().count();
+            super::refused(
+                folder.after(&format!("trap '' XFSZ; ulimit -f {kibibytes}"), arguments),
+                "old.json",
+            );
+            assert_eq!(std::fs::read_dir(&folder.0).unwrap().count(), files, "{arguments} left a draft");
+            let killed = folder.after(&format!("ulimit -c 0 -f {kibibytes}"), arguments);
+            assert!(killed.status.signal().is_some(), "{arguments}: {}", killed.status);
+            assert_eq!(folder.read("old.json"), "old", "{arguments}");
+        }
+    }
+    folder.run(saves[0]);
+    assert_eq!(folder.read("old.json"), folder.read("model.json"));
+}

@@ -2,6 +2,7 @@
 
 mod docs;
 mod faults;
+mod limits;
 mod models;
 mod predict;
 mod train;
@@ -58,6 +59,13 @@ impl Folder {
         command
     }
 
+    /// The same, run by `bash` after some commands of its own, such as `ulimit`.
+    #[cfg(target_os = "linux")]
+    fn after(&self, preparation: &str, arguments: &str) -> Output {
+        let script = format!("{preparation}; exec \"$0\" {arguments}");
+        Command::new("bash").current_dir(&self.0).args(["-c", &script, BINARY]).output().unwrap()
+    }
+
     /// The standard output and standard error of a command that must succeed.
     #[track_caller]
     fn run(&self, arguments: &str) -> (String, String) {
@@ -67,11 +75,15 @@ impl Folder {
     /// Checks that a command fails with no result, and with a message that has this in it.
     #[track_caller]
     fn refuse(&self, arguments: &str, cause: &str) {
-        let output = self.command(arguments).output().unwrap();
-        let message = String::from_utf8(output.stderr).unwrap();
-        assert!(matches!(output.status.code(), Some(1 | 2)), "{arguments}: {}: {message}", output.status);
-        assert!(message.contains(cause) && output.stdout.is_empty(), "{arguments}: {message}");
+        refused(self.command(arguments).output().unwrap(), cause);
     }
+}
+
+#[track_caller]
+fn refused(output: Output, cause: &str) {
+    let message = String::from_utf8(output.stderr).unwrap();
+    assert!(matches!(output.status.code(), Some(1 | 2)), "{cause}: {}: {message}", output.status);
+    assert!(message.contains(cause) && output.stdout.is_empty(), "{cause}: {message}");
 }
 
 #[track_caller]

@@ -61,6 +61,12 @@ class Interrupted(Exception):
     """Another worker has left the training, or the client has given it up."""
 
 
+def silence(address: str, seconds: float) -> XGBoostError:
+    """The error for a worker that has not been heard from."""
+    advice = "if it is only slow, raise the `timeout` of `coll_cfg`"
+    return XGBoostError(f"worker {address} was silent for {seconds:g} seconds; {advice}")
+
+
 def listen(*_: Any) -> str:
     """A task that lets this worker take connections, once its arguments are here. Returns the worker's id."""
     worker = get_worker()
@@ -127,10 +133,7 @@ class Collective:
                 self._check_wanted()
                 self._check_alive()
                 if time.monotonic() > deadline:
-                    raise XGBoostError(
-                        f"worker {self._addresses[self._awaited]} was silent for {self._timeout:g} seconds; "
-                        "if it is only slow, raise the `timeout` of `coll_cfg`"
-                    )
+                    raise silence(self._addresses[self._awaited], self._timeout)
             self._check_wanted()
             return future.result()
         except OSError as error:

@@ -1,6 +1,5 @@
 """Rows that lie on the workers of a cluster."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -10,8 +9,9 @@ from distributed import Client, futures_of, get_client
 
 from .._errors import XGBoostError
 from .._matrix import FIELDS
+from ._loading import load
 from ._partitions import Summary, sliced, split, summarize
-from ._placement import even_runs, pieces_by_owner
+from ._placement import pieces_by_owner
 
 
 class Shard(NamedTuple):
@@ -58,9 +58,7 @@ class DaskDMatrix:
         }
         fields = {name: arguments[name] for name in ("data", *FIELDS) if name not in self._options}
         client = client_or_current(client)
-        parts = _compute(
-            client, [dask.delayed(dict)(**part) for part in split(fields)], bool(futures_of(data))
-        )
+        parts = load(client, [dask.delayed(dict)(**part) for part in split(fields)], bool(futures_of(data)))
         summaries: list[Summary] = client.gather(client.map(summarize, parts))
         self._parts = [part for part, summary in zip(parts, summaries, strict=True) if summary.rows]
         self._summaries = [summary for summary in summaries if summary.rows]
@@ -130,18 +128,3 @@ def client_or_current(client: Client | None) -> Client:
     if client.asynchronous:
         raise XGBoostError("an asynchronous Client cannot be used; make one without `asynchronous=True`")
     return client
-
-
-def _compute(client: Client, parts: list[Any], is_on_workers: bool) -> list[Any]:
-    """Futures of the partitions. Those yet to be loaded are loaded in runs, so that training moves none."""
-    workers = sorted(client.nthreads())
-    if is_on_workers or not workers:
-        return list(client.compute(parts, optimize_graph=False))
-    owners = even_runs(len(parts), workers)
-    wanted = defaultdict(list, {part.key: [owner] for part, owner in zip(parts, owners, strict=True)})
-    # The key of a collection's task is a name followed by the number of the partition.
-    for key in dask.delayed(parts).dask:
-        if isinstance(key, tuple) and len(key) > 1 and key[1] in range(len(parts)):
-            wanted[key] = [owners[key[1]]]
-    with dask.annotate(workers=wanted.__getitem__, allow_other_workers=True):
-        return list(client.compute(parts, optimize_graph=False))

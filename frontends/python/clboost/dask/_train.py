@@ -1,13 +1,12 @@
 """The client's part in a training: starting it on the workers, and again if one is lost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import CancelledError
-from contextlib import suppress
 from typing import Any, TypedDict
 from uuid import uuid4
 
 import cloudpickle
-from distributed import Client, Future, TimeoutError, wait
+from distributed import Client, TimeoutError
 
 from .. import _loop
 from .._booster import Booster, Metric, ModelSource, Objective
@@ -18,12 +17,8 @@ from ..config import global_params
 from ._collective import Config, Traffic, listen
 from ._matrix import DaskDMatrix, Shard, client_or_current
 from ._placement import evaluation_owners, training_owners
+from ._tasks import Tasks
 from ._worker import PLACING, Job, Progress, train_shards
-
-# How often the client asks the scheduler which workers are alive.
-_POLL_SECONDS = 0.5
-# The first limit on fetching a result, which doubles for as long as its worker lives.
-_FETCH_SECONDS = 10
 
 
 class TrainReturnT(TypedDict):
@@ -93,31 +88,25 @@ def _attempt(client: Client, job: Job, matrices: list[DaskDMatrix]) -> Progress 
         client.wait_for_workers(1, timeout=job.timeout)
     except TimeoutError as error:
         raise XGBoostError(f"the cluster has had no worker for {job.timeout:g} seconds") from error
-    tasks: dict[str, Future[Any]] = {}
-
-    def start(address: str, function: Any, *arguments: Any) -> None:
-        tasks[address] = client.submit(function, *arguments, workers=[address], pure=False)
-
+    tasks = Tasks(client, job.timeout)
     try:
         shards = _shards(client, matrices)
         for address, own in shards.items():
-            start(address, listen, own)
-        _await(client, tasks)
-        ids = dict(_results(client, tasks))
+            tasks.start(address, listen, own)
+        ids = dict(tasks.results())
         if len(ids) < len(shards):
             return None
         pickled, token = cloudpickle.dumps(job), uuid4().hex
         for address, own in shards.items():
-            start(address, train_shards, pickled, token, ids, own)
-        _await(client, tasks)
-        return next((progress for _, progress in _results(client, tasks) if progress), None)
+            tasks.start(address, train_shards, pickled, token, ids, own)
+        return next((progress for _, progress in tasks.results() if progress), None)
     except CancelledError as error:
         raise XGBoostError(
             "partitions of the data were cancelled, or lost with a worker, and Dask cannot compute them "
             "again; load the data in tasks rather than scattering it"
         ) from error
     finally:
-        client.cancel(list(tasks.values()))
+        tasks.cancel()
 
 
 def _shards(client: Client, matrices: list[DaskDMatrix]) -> dict[str, list[Shard]]:
@@ -131,31 +120,3 @@ def _shards(client: Client, matrices: list[DaskDMatrix]) -> dict[str, list[Shard
         for address, own in shards.items():
             own.append(shared.get(address) or matrix._empty_shard())
     return shards
-
-
-def _await(client: Client, tasks: dict[str, "Future[Any]"]) -> None:
-    """Waits until each task has ended or lost its worker, and raises the first error at once."""
-    while True:
-        alive = client.nthreads()
-        states = {task: task.status for address, task in tasks.items() if address in alive}
-        for task, state in states.items():
-            if state in ("error", "cancelled"):
-                task.result()
-        if not (running := [task for task, state in states.items() if state != "finished"]):
-            return
-        with suppress(TimeoutError):
-            wait(running, _POLL_SECONDS, "FIRST_COMPLETED")
-
-
-def _results(client: Client, tasks: dict[str, "Future[Any]"]) -> Iterator[tuple[str, Any]]:
-    """The addresses and results of the tasks whose workers live. Dask would wait for the others for ever."""
-    for address, task in tasks.items():
-        seconds = _FETCH_SECONDS
-        while address in client.nthreads():
-            try:
-                result = task.result(seconds)
-            except TimeoutError:
-                seconds *= 2
-            else:
-                yield address, result
-                break

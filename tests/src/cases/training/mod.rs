@@ -16,7 +16,7 @@ use digests::JOBS;
 
 mod oracle;
 
-mod paging;
+pub mod paging;
 use paging::{
     a_small_device_is_well_used_and_never_overfilled, any_budget_trains_the_same_model,
     sparse_pages_of_uneven_rows_train_the_same_model,
@@ -24,7 +24,7 @@ use paging::{
     the_least_budget_is_enough_and_less_is_refused,
 };
 
-mod sample;
+pub mod sample;
 use sample::{COLUMNS, Labels, Sample, assert_same, described, file, margins, params, train};
 
 pub fn cases() -> Vec<Case> {
@@ -52,7 +52,7 @@ pub fn cases() -> Vec<Case> {
     ]
 }
 
-fn cpu() -> Result<Arc<dyn Backend>> {
+pub fn cpu() -> Result<Arc<dyn Backend>> {
     Ok(Arc::new(Cpu::new(2)?))
 }
 

@@ -19,7 +19,7 @@ const ROWS: usize = 6000;
 
 /// Some backends, with the CPU to look after what they cannot hold.
 #[derive(Debug)]
-struct Hosted(Vec<Arc<dyn Backend>>);
+pub struct Hosted(pub Vec<Arc<dyn Backend>>);
 
 impl Placement for Hosted {
     fn backends(&self, _work: Work) -> Result<Vec<Arc<dyn Backend>>> {
@@ -32,7 +32,7 @@ impl Placement for Hosted {
 }
 
 /// The budget that the refusal of a far smaller one names.
-fn least_budget(settings: &str, data: &Dataset<'_>, device: &Hosted) -> usize {
+pub fn least_budget(settings: &str, data: &Dataset<'_>, device: &Hosted) -> usize {
     let refusal = train(&format!("{settings} device_memory=1000"), data, 1, device);
     let Err(Error::Limit(message)) = refusal else { panic!("1000 bytes were not refused with {settings}") };
     let after = message.split("at least ").nth(1).and_then(|rest| rest.split(';').next());

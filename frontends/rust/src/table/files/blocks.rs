@@ -1,25 +1,31 @@
 //! Text cut into blocks of whole records, which are parsed in parallel and handed over in order.
 
-use std::io::Read;
-
-use clboost_core::Result;
-use memchr::{memchr_iter, memrchr2};
+use clboost_core::{Result, memory};
 use rayon::prelude::*;
 
+use super::csv::DELIMITERS;
 use super::input::Input;
+use super::lines::{End, LINE_LIMIT, Lines, Run, line_ends};
 use super::quotes::Quotes;
 
 /// Large enough to hide the cost of a task, and small enough for a core's cache.
 pub(super) const BLOCK_BYTES: usize = 1 << 20;
 
-/// The longest record.
-const RECORD_LIMIT: usize = 64 << 20;
+/// The blocks that each thread gets at a time. With fewer, threads wait longer for the slowest.
+const BLOCKS_PER_THREAD: usize = 6;
+
+/// What reading takes for each column of a table, as measured with a million.
+const FIELD_BYTES: usize = 640;
 
 /// Some whole records.
 pub(super) struct Block {
     pub(super) bytes: Vec<u8>,
     /// Whether the input ends with it.
     pub(super) is_last: bool,
+    /// Whether its quotes are known to be [simple](super::marks::has_simple_quotes).
+    pub(super) is_simple: bool,
+    /// The lines that end in it.
+    pub(super) lines: usize,
     first_line: usize,
 }
 
@@ -31,84 +37,47 @@ impl Block {
     }
 }
 
-fn line_ends(bytes: &[u8]) -> usize {
-    match memchr_iter(b'\n', bytes).count() {
-        0 => memchr_iter(b'\r', bytes).count(),
-        count => count,
-    }
-}
-
-/// The offset after the last line end.
-pub(super) fn after_last_line(bytes: &[u8]) -> Option<usize> {
-    memrchr2(b'\n', b'\r', bytes).map(|at| at + 1)
+/// What one thread can find out about a run of lines, without those before it.
+struct Scanned {
+    bytes: Vec<u8>,
+    end: End,
+    lines: usize,
+    /// As if the run began outside quotes, which most do.
+    quotes: Quotes,
 }
 
 /// Reads an input block by block.
 pub(super) struct Blocks {
     input: Input,
-    text: Box<dyn Read + Send>,
+    lines: Lines,
     /// The separator of fields, where they may be quoted and so span lines.
     delimiter: Option<u8>,
     size: usize,
-    /// The start of the line that the last block left unfinished, and its number.
-    rest: Vec<u8>,
+    /// The number of the next block's first line.
     line: usize,
-    /// The lines of a record whose quoted field goes on in the next block.
-    unfinished: Option<Block>,
+    /// The lines of a record whose quoted field goes on in the next run.
+    unfinished: Vec<u8>,
     ended: bool,
 }
 
 impl Blocks {
     pub(super) fn new(input: &Input, delimiter: Option<u8>, size: usize) -> Result<Self> {
-        let text = Box::new(input.text()?);
-        Ok(Self {
-            input: input.clone(),
-            text,
-            delimiter,
-            size,
-            rest: Vec::new(),
-            line: 1,
-            unfinished: None,
-            ended: false,
-        })
+        let (lines, unfinished) = (Lines::of(input)?, Vec::new());
+        Ok(Self { input: input.clone(), lines, delimiter, size, line: 1, unfinished, ended: false })
     }
 
-    /// Passes over the first `count` bytes.
+    /// Passes over the lines that the first `count` bytes belong to.
     pub(super) fn after(mut self, count: usize) -> Result<Self> {
-        let mut skipped = Vec::new();
-        self.fill(&mut skipped, count)?;
-        // A final `\r` is counted with its `\n`, which the next block starts with.
-        if skipped.last() == Some(&b'\r') && self.fill(&mut skipped, 1)? == 1 && skipped[count] != b'\n' {
-            self.rest.extend(skipped.pop());
+        if let Some(before_last) = count.checked_sub(1) {
+            let (run, _) = self.next_run(before_last)?;
+            self.line += line_ends(&run.into_bytes(&self.input)?);
         }
-        self.line += line_ends(&skipped);
         Ok(self)
     }
 
-    fn fill(&mut self, bytes: &mut Vec<u8>, count: usize) -> Result<usize> {
-        bytes.reserve_exact(count);
-        self.text.by_ref().take(count as u64).read_to_end(bytes).map_err(|cause| self.input.io(cause))
-    }
-
-    /// The next whole lines, without regard to quotes. The last block may be empty.
-    pub(super) fn lines(&mut self) -> Result<Block> {
-        let (mut bytes, first_line) = (std::mem::take(&mut self.rest), self.line);
-        loop {
-            let wanted = self.size.max(bytes.len());
-            if self.fill(&mut bytes, wanted)? < wanted {
-                return Ok(Block { bytes, is_last: true, first_line });
-            }
-            if let Some(end) = after_last_line(&bytes) {
-                self.rest = bytes.split_off(end);
-                self.line += line_ends(&bytes);
-                return Ok(Block { bytes, is_last: false, first_line });
-            }
-            if bytes.len() >= RECORD_LIMIT {
-                return Err(self
-                    .input
-                    .fault(format_args!("line {first_line}: a line may hold at most 64 MiB")));
-            }
-        }
+    /// The first block.
+    pub(super) fn head(mut self) -> Result<Block> {
+        self.wave(1).remove(0)
     }
 
     /// Parses the blocks, several at once and while more are read, and yields the results in order.
@@ -120,7 +89,7 @@ impl Blocks {
         let mut wave = self.wave(1);
         let waves = std::iter::from_fn(move || {
             let blocks = std::mem::take(&mut wave);
-            let count = (4 * blocks.len()).min(3 * rayon::current_num_threads()).min(room);
+            let count = (8 * blocks.len()).min(BLOCKS_PER_THREAD * rayon::current_num_threads()).min(room);
             let parsed: Vec<_>;
             (wave, parsed) = rayon::join(
                 || self.wave(count),
@@ -131,43 +100,66 @@ impl Blocks {
         waves.flatten()
     }
 
-    /// Up to `count` blocks of whole records. A failure keeps its place, so that the first fault is the
-    /// one reported.
-    fn wave(&mut self, count: usize) -> Vec<Result<Block>> {
-        let mut wave = Vec::new();
-        while wave.len() < count && !self.ended {
-            let block = self.lines();
-            self.ended = block.as_ref().map_or(true, |block| block.is_last);
-            wave.push(block);
-        }
-        let Some(delimiter) = self.delimiter else { return wave };
-        // Most blocks begin outside quotes. All are scanned at once as if they did, and the others again.
-        let scan = |block: Result<Block>| block.map(|block| (Quotes::of(&block.bytes, delimiter), block));
-        let scanned: Vec<_> = wave.into_par_iter().with_max_len(1).map(scan).collect();
-        let mut mend = |(mut quotes, mut block): (Quotes, Block)| {
-            if let Some(mut start) = self.unfinished.take() {
-                start.bytes.append(&mut block.bytes);
-                block = Block { is_last: block.is_last, ..start };
-                quotes = Quotes::of(&block.bytes, delimiter);
-            }
-            self.whole_records(block, &quotes)
-        };
-        scanned.into_iter().map(|scanned| scanned.and_then(&mut mend)).collect()
+    fn next_run(&mut self, size: usize) -> Result<(Run, End)> {
+        self.lines.next(size).map_err(|cause| self.input.io(cause))
     }
 
-    /// The block without the record that it leaves unfinished.
-    fn whole_records(&mut self, mut block: Block, quotes: &Quotes) -> Result<Block> {
-        quotes.unpad(&mut block.bytes);
-        let Some(open) = &quotes.open else { return Ok(block) };
-        if open.is_stray || block.is_last || block.bytes.len() - open.record >= RECORD_LIMIT {
-            return Err(self.input.fault(format_args!(
-                "line {}: a quote opens a field and none closes it; close it or remove it",
-                block.line_at(open.offset)
-            )));
+    /// Up to `count` blocks. A failure keeps its place, so that the first fault is the one reported.
+    fn wave(&mut self, count: usize) -> Vec<Result<Block>> {
+        let mut runs = Vec::new();
+        while runs.len() < count && !self.ended {
+            let run = self.next_run(self.size);
+            self.ended = !matches!(run, Ok((_, End::Line)));
+            runs.push(run);
         }
-        let bytes = block.bytes.split_off(open.record);
-        self.unfinished =
-            Some(Block { bytes, is_last: false, first_line: block.first_line + line_ends(&block.bytes) });
+        let (input, delimiter) = (&self.input, self.delimiter);
+        let scan = |(run, end): (Run, End)| Ok(scan(run.into_bytes(input)?, end, delimiter));
+        let scanned: Vec<_> = runs.into_par_iter().with_max_len(1).map(|run| run.and_then(scan)).collect();
+        scanned.into_iter().map(|scanned| self.whole_records(scanned?)).collect()
+    }
+
+    /// The run after the record that the last one left unfinished, and without the one that it leaves so.
+    fn whole_records(&mut self, mut run: Scanned) -> Result<Block> {
+        if !self.unfinished.is_empty() {
+            self.unfinished.append(&mut run.bytes);
+            run = scan(std::mem::take(&mut self.unfinished), run.end, self.delimiter);
+        }
+        let Scanned { mut bytes, end, lines, quotes } = run;
+        if end == End::Limit {
+            return Err(self
+                .input
+                .fault(format_args!("line {}: a line may hold at most 64 MiB", self.line + lines)));
+        }
+        // Only one long line makes a run longer than was asked for.
+        let beyond = bytes.get(self.size..).unwrap_or_default();
+        let fields =
+            beyond.iter().filter(|&&byte| Some(byte) == self.delimiter || DELIMITERS.contains(&byte)).count();
+        let what = format_args!("a line of over {fields} fields");
+        memory::require(fields * FIELD_BYTES, what, "save a table that is so wide as LibSVM")?;
+        quotes.unpad(&mut bytes);
+        let mut block = Block {
+            bytes,
+            is_last: end == End::Input,
+            is_simple: quotes.are_simple,
+            lines,
+            first_line: self.line,
+        };
+        if let Some(open) = &quotes.open {
+            if open.is_stray || block.is_last || block.bytes.len() - open.record >= LINE_LIMIT {
+                return Err(self.input.fault(format_args!(
+                    "line {}: a quote opens a field and none closes it; close it or remove it",
+                    block.line_at(open.offset)
+                )));
+            }
+            self.unfinished = block.bytes.split_off(open.record);
+            block.lines = line_ends(&block.bytes);
+        }
+        self.line += block.lines;
         Ok(block)
     }
+}
+
+fn scan(bytes: Vec<u8>, end: End, delimiter: Option<u8>) -> Scanned {
+    let quotes = delimiter.map(|delimiter| Quotes::of(&bytes, delimiter)).unwrap_or_default();
+    Scanned { lines: line_ends(&bytes), bytes, end, quotes }
 }

@@ -50,9 +50,7 @@ impl Input {
 
     /// The first few stored bytes, which tell the format.
     pub(super) fn signature(&self) -> Result<Vec<u8>> {
-        let mut signature = Vec::new();
-        self.raw()?.take(8).read_to_end(&mut signature).map_err(|cause| self.io(cause))?;
-        Ok(signature)
+        self.start_of(self.raw()?)
     }
 
     /// The content as text, unpacked if it is in gzip.
@@ -63,6 +61,17 @@ impl Input {
             Box::new(self.raw()?)
         };
         Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+    }
+
+    /// Whether the text is the stored bytes themselves.
+    pub(super) fn is_verbatim(&self) -> Result<bool> {
+        Ok(self.start_of(self.text()?)? == self.signature()?)
+    }
+
+    fn start_of(&self, bytes: impl Read) -> Result<Vec<u8>> {
+        let mut start = Vec::new();
+        bytes.take(8).read_to_end(&mut start).map_err(|cause| self.io(cause))?;
+        Ok(start)
     }
 
     /// A failure to read it.

@@ -5,6 +5,8 @@ mod csv;
 mod folder;
 mod input;
 mod libsvm;
+mod lines;
+mod marks;
 mod options;
 mod parquet;
 mod quotes;
@@ -71,7 +73,7 @@ fn source(input: &Input, options: &ReadOptions, notes: &Notes) -> Result<Arc<dyn
     if let Some((_, problem)) = REFUSED.iter().find(|(start, _)| signature.starts_with(start)) {
         return Err(input.fault(problem));
     }
-    let head = Blocks::new(input, None, HEAD_BYTES)?.lines()?;
+    let head = Blocks::new(input, None, HEAD_BYTES)?.head()?;
     if head.bytes.is_empty() {
         return Err(input.fault("the file is empty"));
     }

@@ -1,11 +1,14 @@
 //! Where the quoted fields of delimited text lie, by the rules of the CSV reader.
 
-use memchr::{memchr, memchr2};
+use memchr::{memchr, memchr2, memrchr2};
 
-use super::blocks::after_last_line;
+use super::marks::has_simple_quotes;
 
 /// What must be known of the quotes in some lines before the CSV reader gets them.
+#[derive(Default)]
 pub(super) struct Quotes {
+    /// Whether they are [simple](has_simple_quotes), which leaves nothing else to know.
+    pub(super) are_simple: bool,
     /// Each opening quote that has spaces between it and its separator, after the first of those spaces.
     padded: Vec<[usize; 2]>,
     /// The first quoted field that has no proper end.
@@ -24,6 +27,9 @@ pub(super) struct OpenQuote {
 impl Quotes {
     /// The quotes of text that begins with a record.
     pub(super) fn of(bytes: &[u8], delimiter: u8) -> Self {
+        if has_simple_quotes(bytes, delimiter) {
+            return Self { are_simple: true, ..Self::default() };
+        }
         let ends_field = |byte: u8| byte == delimiter || matches!(byte, b'\n' | b'\r');
         let is_padding = |byte: &&u8| **byte == b' ' && delimiter != b' ';
         let (mut padded, mut at) = (Vec::new(), 0);
@@ -46,15 +52,16 @@ impl Quotes {
                 let record = unquoted
                     .into_iter()
                     .rev()
-                    .find_map(|part| Some(part.start + after_last_line(&bytes[part])?));
+                    .find_map(|part| Some(part.start + memrchr2(b'\n', b'\r', &bytes[part])? + 1));
                 return Self {
+                    are_simple: false,
                     padded,
                     open: Some(OpenQuote { offset, record: record.unwrap_or(0), is_stray }),
                 };
             };
             (stretch, at) = (close, close);
         }
-        Self { padded, open: None }
+        Self { are_simple: false, padded, open: None }
     }
 
     /// Moves each opening quote in front of the spaces that people type after a separator, since the CSV

@@ -51,18 +51,23 @@ impl Spelling {
     }
 
     /// The meaning of a cell that has no spaces around it.
-    #[inline]
     pub(super) fn read(&self, bytes: &[u8]) -> Cell {
+        self.plain(bytes).map_or_else(|| self.read_unusual(bytes), number)
+    }
+
+    /// The value of such a cell if it is an ordinary number, or NaN if it is plainly missing.
+    #[inline(always)]
+    pub(super) fn plain(&self, bytes: &[u8]) -> Option<f64> {
         if bytes.is_empty() || self.missing.iter().any(|word| word.as_bytes() == bytes) {
-            return Cell::Missing;
+            return Some(f64::NAN);
         }
-        let plain = match self.decimal {
-            Some(Decimal::Comma) => grouped_number(bytes, Decimal::Comma),
+        match (self.decimal, whole_number(bytes)) {
             // A format such as `%Y%m%d` would otherwise be taken for a number.
-            _ if self.date_format.is_some() => return self.read_unusual(bytes),
+            _ if self.date_format.is_some() => None,
+            (_, Some(whole)) => Some(whole),
+            (Some(Decimal::Comma), _) => grouped_number(bytes, Decimal::Comma),
             _ => fast_float2::parse(bytes).ok(),
-        };
-        plain.map_or_else(|| self.read_unusual(bytes), number)
+        }
     }
 
     fn read_unusual(&self, bytes: &[u8]) -> Cell {
@@ -99,6 +104,13 @@ impl Spelling {
             None => time_of_day(text).map(|time| (time - NaiveTime::MIN).as_seconds_f64() / SECONDS_PER_DAY),
         }
     }
+}
+
+/// Up to 7 digits, which is what most cells of numbers hold.
+#[inline(always)]
+fn whole_number(bytes: &[u8]) -> Option<f64> {
+    let push = |number: u32, byte: &u8| Some(10 * number + char::from(*byte).to_digit(10)?);
+    (bytes.len() < 8).then(|| bytes.iter().try_fold(0, push))?.map(f64::from)
 }
 
 fn number(value: f64) -> Cell {

@@ -57,7 +57,8 @@ impl<'a> Builder<'a> {
             }
             _ => Self::Text(Text {
                 reading,
-                known: FxHashMap::default(),
+                short: FxHashMap::default(),
+                long: FxHashMap::default(),
                 names: Vec::new(),
                 keys: Vec::with_capacity(rows),
             }),
@@ -68,8 +69,8 @@ impl<'a> Builder<'a> {
     #[inline]
     pub(super) fn push(&mut self, text: &[u8], spelling: &Spelling) -> Result<(), &'static str> {
         match self {
-            Self::Single(values, form) => values.push(form.value(spelling.read(text))? as f32),
-            Self::Double(values, form) => values.push(form.value(spelling.read(text))?),
+            Self::Single(values, form) => values.push(form.value(text, spelling)? as f32),
+            Self::Double(values, form) => values.push(form.value(text, spelling)?),
             Self::Text(column) => column.push(text, spelling)?,
         }
         Ok(())
@@ -105,8 +106,16 @@ pub(super) enum Form {
 }
 
 impl Form {
-    #[inline]
-    fn value(&mut self, cell: Cell) -> Result<f64, &'static str> {
+    #[inline(always)]
+    fn value(&mut self, text: &[u8], spelling: &Spelling) -> Result<f64, &'static str> {
+        match spelling.plain(text) {
+            Some(value) if *self == Self::Plain => Ok(value),
+            _ => self.check(spelling.read(text)),
+        }
+    }
+
+    #[inline(never)]
+    fn check(&mut self, cell: Cell) -> Result<f64, &'static str> {
         let (value, form) = match cell {
             Cell::Missing => return Ok(f64::NAN),
             Cell::Number(value) if *self != Self::Dates => (value, Self::Plain),
@@ -140,7 +149,9 @@ impl Form {
 /// The cells of a column of categories.
 pub(super) struct Text<'a> {
     reading: &'a Reading,
-    known: FxHashMap<Box<[u8]>, u32>,
+    /// The key of each cell that has been seen, by its [`packed`] form if it has one.
+    short: FxHashMap<Packed, u32>,
+    long: FxHashMap<Box<[u8]>, u32>,
     names: Vec<String>,
     keys: Vec<u32>,
 }
@@ -148,7 +159,7 @@ pub(super) struct Text<'a> {
 impl Text<'_> {
     #[inline]
     fn push(&mut self, text: &[u8], spelling: &Spelling) -> Result<(), &'static str> {
-        let key = match self.known.get(text) {
+        let key = match packed(text).map_or_else(|| self.long.get(text), |packed| self.short.get(&packed)) {
             Some(&key) => key,
             None => self.add(text, spelling)?,
         };
@@ -156,6 +167,7 @@ impl Text<'_> {
         Ok(())
     }
 
+    #[cold]
     fn add(&mut self, bytes: &[u8], spelling: &Spelling) -> Result<u32, &'static str> {
         let name = str::from_utf8(bytes).map_err(|_| "is not UTF-8 text; save the file as UTF-8")?.trim();
         // A model that was trained from another format may know "NA" as a category.
@@ -169,7 +181,33 @@ impl Text<'_> {
             self.names.push(if name.is_ascii() { name.to_owned() } else { name.nfc().collect() });
             self.names.len() as u32 - 1
         };
-        self.known.insert(bytes.into(), key);
+        match packed(bytes) {
+            Some(packed) => self.short.insert(packed, key),
+            None => self.long.insert(bytes.into(), key),
+        };
         Ok(key)
+    }
+}
+
+/// Text of up to 24 bytes as its length and three pieces that cover it, which are compared in registers.
+type Packed = (usize, u64, u64, u64);
+
+#[inline(always)]
+fn packed(text: &[u8]) -> Option<Packed> {
+    #[inline(always)]
+    fn pieces<const N: usize>(text: &[u8]) -> Packed {
+        let piece = |at: usize| {
+            let mut word = [0; 8];
+            word[..N].copy_from_slice(&text[at..][..N]);
+            u64::from_le_bytes(word)
+        };
+        (text.len(), piece(0), piece((text.len() - N) / 2), piece(text.len() - N))
+    }
+    match text.len() {
+        0 => Some(Packed::default()),
+        1..4 => Some(pieces::<1>(text)),
+        4..8 => Some(pieces::<4>(text)),
+        8..=24 => Some(pieces::<8>(text)),
+        _ => None,
     }
 }

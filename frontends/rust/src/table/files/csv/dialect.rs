@@ -11,10 +11,10 @@ use super::super::input::Input;
 use super::super::quotes::Quotes;
 use super::super::{Decimal, Header, ReadOptions};
 use super::cell::{Cell, Spelling, grouped_number};
-use super::reader;
+use super::records::reader;
 
 /// In order of preference: a comma may be a decimal mark, while a tab is seldom anything else.
-const DELIMITERS: [u8; 4] = *b"\t;,|";
+pub(in crate::table::files) const DELIMITERS: [u8; 4] = *b"\t;,|";
 
 /// The records that are looked at.
 const SAMPLE_RECORDS: usize = 2000;

@@ -3,6 +3,7 @@
 mod cell;
 mod column;
 mod dialect;
+mod records;
 
 use std::fmt::Display;
 use std::sync::Arc;
@@ -10,14 +11,15 @@ use std::sync::Arc;
 use clboost_core::data::{Column, Schema};
 use clboost_core::table::{Chunk, Chunks, Notes, Request, Source};
 use clboost_core::{Error, Result};
-use csv::{ByteRecord, Reader, ReaderBuilder};
 use parking_lot::RwLock;
 
 use super::ReadOptions;
 use super::blocks::{BLOCK_BYTES, Block, Blocks};
 use super::input::Input;
 use column::{Builder, Tally};
+pub(super) use dialect::DELIMITERS;
 use dialect::Dialect;
+use records::Record;
 
 /// What a spreadsheet's last row is called when it adds up the others.
 const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
@@ -30,10 +32,6 @@ pub(super) struct Csv {
     /// For each column of the header, its position in a row.
     fields: Vec<usize>,
     notes: Notes,
-}
-
-fn reader(bytes: &[u8], delimiter: u8) -> Reader<&[u8]> {
-    ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(bytes)
 }
 
 impl Csv {
@@ -52,52 +50,53 @@ impl Csv {
         Blocks::new(&self.input, Some(self.dialect.delimiter), size)?.after(self.dialect.data_start)
     }
 
-    /// Visits each row of a block with its offset.
-    fn visit(&self, block: &Block, mut visit: impl FnMut(&ByteRecord, usize) -> Result<()>) -> Result<()> {
-        let (mut reader, mut row) = (reader(&block.bytes, self.dialect.delimiter), ByteRecord::new());
+    /// Visits each row of a block.
+    fn visit(&self, block: &Block, mut visit: impl FnMut(Record<'_>) -> Result<()>) -> Result<()> {
         let width = self.dialect.width;
         let blank = |cell: &[u8]| cell.trim_ascii().is_empty();
-        while reader.read_byte_record(&mut row).map_err(|error| self.input.fault(error))? {
-            let offset = row.position().map_or(0, |position| position.byte() as usize);
+        records::visit(block, self.dialect.delimiter, |row| {
             // A table of one column writes a missing value as `""`.
-            if row.iter().all(blank) && (width > 1 || !row.as_slice().is_empty()) {
+            if row.iter().all(blank) && (width > 1 || row.iter().any(|cell| !cell.is_empty())) {
                 if row.len() > 1 {
                     self.notes.add(format!("{}: left out the rows whose cells are all empty", self.input));
                 }
-                continue;
+                return Ok(());
             }
             if row.len() < width || row.len() > width && !row.iter().skip(width).all(blank) {
                 return Err(self.input.fault(format_args!(
                     "line {} has {} where the table has {width} columns, and begins with {:?}; correct or \
                      remove it, and put quotes around any text that holds {:?}",
-                    block.line_at(offset),
+                    block.line_at(row.offset),
                     if row.len() == 1 { "1 field".into() } else { format!("{} fields", row.len()) },
                     excerpt(&row[0]),
                     char::from(self.dialect.delimiter)
                 )));
             }
-            visit(&row, offset)?;
-        }
-        Ok(())
+            visit(row)
+        })
     }
 
     fn parse(&self, block: &Block, requests: &[Request]) -> Result<Chunk> {
         let spelling = &self.dialect.spelling;
-        let room =
-            memchr::memchr_iter(b'\n', &block.bytes).count().min(block.bytes.len() / self.dialect.width);
+        let room = block.lines.min(block.bytes.len() / self.dialect.width);
         let mut builders: Vec<_> = requests
             .iter()
             .map(|one| (self.fields[one.column], Builder::new(&one.reading, room + 1)))
             .collect();
         let (mut rows, mut last) = (0, 0);
-        self.visit(block, |row, offset| {
+        self.visit(block, |row| {
             for (at, (field, builder)) in builders.iter_mut().enumerate() {
                 let cell = row[*field].trim_ascii();
                 builder.push(cell, spelling).map_err(|problem| {
-                    self.fault(format_args!("line {}", block.line_at(offset)), &requests[at], cell, problem)
+                    self.fault(
+                        format_args!("line {}", block.line_at(row.offset)),
+                        &requests[at],
+                        cell,
+                        problem,
+                    )
                 })?;
             }
-            (rows, last) = (rows + 1, offset);
+            (rows, last) = (rows + 1, row.offset);
             Ok(())
         })?;
         for ((_, builder), request) in builders.iter().zip(requests) {
@@ -121,11 +120,11 @@ impl Csv {
     /// A last row that begins with "Total", as no other does, adds up the table and is no part of it.
     fn refuse_totals(&self, block: &Block, last: usize) -> Result<()> {
         let mut totals = Vec::new();
-        self.visit(block, |row, offset| {
+        self.visit(block, |row| {
             let first = row.iter().map(<[u8]>::trim_ascii).find(|cell| !cell.is_empty()).unwrap_or_default();
             let word = first.strip_suffix(b":").unwrap_or(first);
             totals.extend(
-                TOTALS.iter().any(|total| word.eq_ignore_ascii_case(total.as_bytes())).then_some(offset),
+                TOTALS.iter().any(|total| word.eq_ignore_ascii_case(total.as_bytes())).then_some(row.offset),
             );
             Ok(())
         })?;
@@ -157,7 +156,7 @@ impl Source for Csv {
             let open = answers.read().iter().map(Option::is_none).collect::<Vec<_>>();
             let open = (0..columns.len()).filter(|&at| open[at]);
             let mut tallies: Vec<_> = open.map(|at| (at, Tally::default())).collect();
-            self.visit(block, |row, _| {
+            self.visit(block, |row| {
                 for (at, tally) in &mut tallies {
                     tally.add(row[self.fields[columns[*at]]].trim_ascii(), &self.dialect.spelling);
                 }
