@@ -71,8 +71,9 @@ fn damaged(samples: &[&'static str]) -> impl Strategy<Value = Vec<u8>> + use<> {
 fn check(bytes: &[u8], options: &ReadOptions) -> Result<(), TestCaseError> {
     if let Ok(rows) = with_table(bytes, options, |table| table.with_memory(1 << 20).read(&Roles::default())) {
         prop_assert!(rows.data.rows() <= bytes.split(|byte| b"\r\n".contains(byte)).count());
-        prop_assert!(rows.data.columns() > 10_000 || shown(&rows.data).len() == rows.data.rows()); }
- prop_assert!(LARGEST.load(Relaxed) <= MOST_BYTES);
+        prop_assert!(rows.data.columns() > 10_000 || shown(&rows.data).len() == rows.data.rows());
+    }
+    prop_assert!(LARGEST.load(Relaxed) <= MOST_BYTES);
     Ok(())
 }
 
