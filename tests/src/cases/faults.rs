@@ -128,7 +128,7 @@ fn a_fault_while_explaining_is_an_error_and_the_retry_succeeds(device: &OpenCl) 
 fn a_fault_while_paging_is_an_error_and_the_retry_succeeds(device: &OpenCl) -> Result<()> {
     in_own_process(&[], || {
         let hosted = &Hosted(vec![Arc::new(device.clone())]);
-        let data = || job::data()?.select_rows(&(0..200).cycle().take(1200).collect::<Vec<_>>());
+        let data = || job::data()?.select_rows(&(0..200).cycle().take(2000).collect::<Vec<_>>());
         let settings = &format!(
             "max_depth=2 max_bin=4 device_memory={}",
             least_budget("max_depth=2 max_bin=4", &data()?, hosted)

@@ -49,8 +49,9 @@ impl<'a> Sections<'a> {
         // The oldest files go straight on to their importances.
         let marks = ["\nend of trees", "\nfeature importances:"];
         let end = marks.iter().find_map(|mark| memmem::rfind(bytes, mark.as_bytes()));
-        let end =
-            end.ok_or_else(|| Error::Model("the model is cut short: `end of trees` is missing".into()))?;
+        let problem =
+            "no line is `end of trees`: the model is cut short, or its spaces or line ends were changed";
+        let end = end.ok_or_else(|| Error::Model(problem.into()))?;
         let found: Vec<Vec<usize>> = read_each(end.div_ceil(PARALLEL_BYTES), end, |part| {
             let start = part * PARALLEL_BYTES;
             let part = &bytes[start..end.min(start + PARALLEL_BYTES + TREE.len() - 1)];
