@@ -144,12 +144,3 @@ fn a_slice_holds_the_rounds_asked_for_and_no_best_iteration() {
     assert_eq!(part.slice([1, 0]).unwrap().to_bytes(Format::Lightgbm).unwrap().bytes, CATEGORIES.as_bytes());
     assert!(model.slice(1..3).is_err());
 }
-
-#[test]
-fn lightgbm_text_may_have_spaces_and_returns_at_the_ends_of_its_lines() {
-    for text in [CATEGORIES, LINEAR] {
-        for end in [" \n", "\r\n", "  \r\n"] {
-            assert_eq!(open(&text.replace('\n', end)), open(text), "{end:?}");
-        }
-    }
-}

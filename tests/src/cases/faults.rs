@@ -128,11 +128,10 @@ fn a_fault_while_explaining_is_an_error_and_the_retry_succeeds(device: &OpenCl) 
 fn a_fault_while_paging_is_an_error_and_the_retry_succeeds(device: &OpenCl) -> Result<()> {
     in_own_process(&[], || {
         let hosted = &Hosted(vec![Arc::new(device.clone())]);
-        let data = || job::data()?.select_rows(&(0..200).cycle().take(2000).collect::<Vec<_>>());
-        let settings = &format!(
-            "max_depth=2 max_bin=4 device_memory={}",
-            least_budget("max_depth=2 max_bin=4", &data()?, hosted)
-        );
+        let data = || job::data()?.select_rows(&(0..200).cycle().take(1000).collect::<Vec<_>>());
+        // Small histograms and a metric that sorts let few rows outgrow the least budget.
+        let settings = "max_depth=2 max_bin=4 eval_metric=auc";
+        let settings = &format!("{settings} device_memory={}", least_budget(settings, &data()?, hosted));
         let unhosted = train(settings, &data()?, 1, &hosted.0[0]);
         assert!(matches!(unhosted, Err(Error::Limit(_))), "the rows need no paging");
         sweep_with_retries(device, || data().map(|data| move || train(settings, &data, 1, hosted)))

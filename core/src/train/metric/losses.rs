@@ -125,7 +125,9 @@ pub fn tweedie<R: Real>(cell: Cell<R>) -> [R; 2] {
     let margin = ln(cell.prediction);
     // At the power 1 the term has an infinite constant, and what is left is Poisson's.
     let seen = R::select(falling.less(0.0.into()), divide(exp(falling * margin), falling), margin);
-    once(divide(exp(rising * margin), rising) - cell.label * seen)
+    // A label of 0 has no such term, though a prediction of 0 makes it infinite.
+    let seen = R::select(equal(cell.label, 0.0.into()), 0.0.into(), cell.label * seen);
+    once(divide(exp(rising * margin), rising) - seen)
 }
 
 /// The first setting is the level.

@@ -170,7 +170,7 @@ fn derive(team: &mut Team<impl HasScores>, pass: Option<&Pass>, sample: Sample) 
         let (outputs, pairs) = (scores.shape().outputs, scores.gradients()?);
         let bad = pairs.iter().position(|pair| !pair.iter().all(|value| value.is_finite()));
         Ok(bad.map(|at| {
-            (at / outputs, format!("the gradient {} and the hessian {}", pairs[at][0], pairs[at][1]))
+            (at / outputs, format!("the gradient {:?} and the hessian {:?}", pairs[at][0], pairs[at][1]))
         }))
     })?;
     Err(Error::Data(format!(

@@ -3,14 +3,27 @@
 use super::Objective;
 use super::catalog::EPSILON;
 use super::gradients::{Method, expectiles};
-use crate::Result;
 use crate::forest::Transform;
 use crate::math::{ExactSum, flush};
 use crate::train::scoring::{Census, Formula, Pass, as_one, total};
 use crate::train::{HasScores, Team};
+use crate::{Error, Result};
 
 /// The base score of each output, before the link function. It overwrites the margins.
 pub fn estimate_base_score(
+    team: &mut Team<impl HasScores>,
+    objective: &Objective,
+    scale_pos_weight: f32,
+) -> Result<Vec<f32>> {
+    let scores = estimate(team, objective, scale_pos_weight)?;
+    if !scores.iter().all(|score| score.is_finite()) {
+        let problem = "the labels or weights are so large that the base score overflows; scale them down";
+        return Err(Error::Data(problem.into()));
+    }
+    Ok(scores)
+}
+
+fn estimate(
     team: &mut Team<impl HasScores>,
     objective: &Objective,
     scale_pos_weight: f32,
