@@ -8,7 +8,7 @@ use clboost_core::explain::{ExplainOptions, Method};
 use clboost_core::{Error, Result};
 use clboost_opencl::OpenCl;
 use clboost_opencl::runtime::Grid;
-use clboost_opencl::runtime::faults::{Fault, inject, live_objects, open_apart};
+use clboost_opencl::runtime::faults::{Fault, inject, live_objects, objects_in_use, open_apart};
 
 use super::job;
 use super::training::cpu;
@@ -78,10 +78,8 @@ fn sweep_with_retries<T: PartialEq, Job: Fn() -> Result<T>>(
     prepare: impl Fn() -> Result<Job>,
 ) -> Result<()> {
     let expected = prepare()?()?;
-    // The device keeps as many queues as were ever in use at once, which depends on timing.
-    drop((0..16).map(|_| device.queue()).collect::<Result<Vec<_>>>()?);
     device.release_idle_memory();
-    let before = live_objects();
+    let before = objects_in_use(device);
     sweep(|fault, call| {
         let job = prepare()?;
         let (outcome, function) = inject(fault, call, &job);
@@ -90,7 +88,7 @@ fn sweep_with_retries<T: PartialEq, Job: Fn() -> Result<T>>(
         assert!(job()? == expected, "a wrong retry after {place:?}");
         drop(job);
         device.release_idle_memory();
-        assert_eq!((device.memory_use().live, live_objects()), (0, before), "a leak after {place:?}");
+        assert_eq!((device.memory_use().live, objects_in_use(device)), (0, before), "a leak after {place:?}");
         Ok(function.is_some())
     })
 }

@@ -41,6 +41,13 @@ pub fn live_objects() -> isize {
     LIVE_OBJECTS.load(Relaxed)
 }
 
+/// [`live_objects`] without the queues and kernels that `device` keeps for reuse. It keeps as many as were
+/// ever in use at once, which depends on timing.
+pub fn objects_in_use(device: &OpenCl) -> isize {
+    let idle = device.context.idle_lanes.lock().len() + device.context.programs.idle_kernels();
+    live_objects() - idle as isize
+}
+
 /// Opens a device with a context of its own, which is released with its last user.
 pub fn open_apart(description: &Description) -> Result<OpenCl> {
     OpenCl::open(description)

@@ -85,6 +85,12 @@ impl OpenCl {
 }
 
 impl Programs {
+    /// The number of kernels that wait to be used again.
+    pub(super) fn idle_kernels(&self) -> usize {
+        let slots: Vec<_> = self.0.lock().values().cloned().collect();
+        slots.iter().filter_map(|slot| Some(slot.lock().as_ref()?.0.idle_kernels.lock().len())).sum()
+    }
+
     fn slot(&self, text: &str) -> Arc<Mutex<Option<Program>>> {
         let mut programs = self.0.lock();
         if let Some(slot) = programs.get(text) {
