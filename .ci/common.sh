@@ -23,6 +23,7 @@ on() (
     case $driver in
     nothing) exec "$@" ;;
     pocl) library=libpocl.so.2 name="Portable Computing Language" ;;
+    pocl5) library=$tools/pocl5/lib/libpocl.so.2 name="Portable Computing Language" ;;
     intel)
         library=$tools/intel/lib/libintelocl.so name="Intel(R) OpenCL"
         export LD_LIBRARY_PATH=$tools/intel/lib

@@ -4,6 +4,9 @@
 
 suite=$(conformance)
 CLBOOST_TEST_DEVICES=opencl on pocl "$suite"
+for cases in growth:: training::; do
+    CLBOOST_TEST_DEVICES=tuned on pocl5 "$suite" --test-threads 1 "$cases"
+done
 CLBOOST_TEST_DEVICES=tuned on intel "$suite"
 on pocl cargo test --locked --features clboost-conformance/interop --bin clboost-conformance -- interop::
 on pocl cargo run --locked --features clboost/interop --example interop

@@ -7,6 +7,9 @@ DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
     ocl-icd-opencl-dev pocl-opencl-icd mesa-opencl-icd oclgrind \
     clang-15 rocm-device-libs intel-opencl-icd graphviz shellcheck >/dev/null
 
+# The PoCL of Ubuntu 24.04, whose compiler has faults that Debian's lacks.
+[ -d "$tools/pocl5" ] || micromamba create -q -y -p "$tools/pocl5" -c conda-forge pocl-cpu=5.0
+
 [ -d "$tools/intel" ] || python3 -m venv "$tools/intel"
 "$tools/intel/bin/pip" install -q intel-opencl-rt==2026.2.1 intel-cmplr-lib-rt==2026.2.1
 

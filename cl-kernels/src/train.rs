@@ -10,6 +10,8 @@ pub const SEGMENT: &str = include_str!("../cl/train/segment.cl");
 pub const PLANT: &str = include_str!("../cl/train/plant.cl");
 /// Splits a batch of nodes.
 pub const PARTITION: &str = include_str!("../cl/train/partition.cl");
+/// Splits nodes and builds histograms at once.
+pub const SCATTER: &str = include_str!("../cl/train/scatter.cl");
 /// Exact sums from 32-bit local atomics.
 pub const COUNTERS: &str = include_str!("../cl/train/counters.cl");
 /// The histogram of a run of dense rows.
@@ -26,6 +28,8 @@ pub const SEARCH: &str = include_str!("../cl/train/search.cl");
 pub const SPLIT_NUMBERS: &str = include_str!("../cl/train/split_numbers.cl");
 /// Searches categorical features.
 pub const SPLIT_CATEGORIES: &str = include_str!("../cl/train/split_categories.cl");
+/// Writes the next step on the device.
+pub const ADVANCE: &str = include_str!("../cl/train/advance.cl");
 /// Picks each node's best split.
 pub const CHOOSE: &str = include_str!("../cl/train/choose.cl");
 /// Copies dense rows into columns.

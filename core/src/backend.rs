@@ -23,7 +23,7 @@ mod scores;
 pub use scores::{Scores, Scoring};
 
 mod shard;
-pub use shard::{Room, Shard, Slots, Start, Training};
+pub use shard::{Cargo, Hold, Room, Runner, Shard, Start, Training};
 
 /// A place to compute: the CPU, or one OpenCL device.
 pub trait Backend: Binning + Scoring + Training + Predicting + Explaining + Debug + Send + Sync {

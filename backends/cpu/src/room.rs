@@ -7,5 +7,5 @@ use clboost_core::memory;
 pub fn room() -> Room {
     let available = memory::limit() / 2;
     // Rows are also kept column by column. Only large nodes keep their histograms, so few are ever held.
-    Room { available, largest: available, copies: [2, 3], histograms: available / 4 }
+    Room { available, largest: available, copies: [2, 3], search: 0, histograms: available / 4 }
 }

@@ -53,8 +53,9 @@ typedef struct {
     uint plane_rules, tree_rules;
     uint root_counts;  // by tree: the rows that are not idle
     uint tasks, task_count;
-    uint totals;  // by entry and plane
-    uint bounds;  // by entry and output; NONE if every node has the widest
+    uint counted;  // the true number of tasks, where the host knows only a bound; otherwise NONE
+    uint totals;   // by entry and plane
+    uint bounds;   // by entry and output; NONE if every node has the widest
     uint masks, categories;
     uint reports, report_words;  // by entry: a Choice, the left sums by plane, a category set
     uint keep;
@@ -62,6 +63,10 @@ typedef struct {
 } Map;
 
 #define ON_BOARD(type, place) ((global type *)(board + (place)))
+
+inline uint tasks_in(global uint *board, Map map) {
+    return map.counted == NONE ? map.task_count : board[map.counted];
+}
 
 inline global const PlaneRules *rules_of(global uint *board, Map map, uint tree) {
     return ON_BOARD(const PlaneRules, map.plane_rules) + tree * map.width;

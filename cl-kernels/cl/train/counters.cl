@@ -1,32 +1,22 @@
 // Exact 64-bit sums from 32-bit local atomics, which are twice as quick as 64-bit ones.
 //
-// A counter starts at BIAS, and is safe while its top bit is clear. A term is at most 2^20, and a thread
-// looks at what its atomics returned before it adds to the same counter again, so with fewer than 1,024
-// threads on it a counter cannot get far from safety before one of them drains it into global memory.
-// When a busy counter turns unsafe, every thread that meets it stops to drain it. So a few rows are
-// lookouts, which drain counters that are only halfway there.
-// Larger terms are cut into two limbs, added in separate passes; the rare rest go straight to global memory.
+// A counter is a signed number that wraps. The one thread whose term made it wrap can tell from what its
+// atomic returned, and sends the lost 2^32 to global memory. Most terms have 20 bits, so that is rare.
+// On a wide scale terms are cut into two limbs, added in separate passes. The few that are too large even
+// so go straight to global memory.
 //
 // LOCAL_BINS  the pairs of counters in local memory.
-// LOCAL_PAD   words between the gradient and the hessian counters, which moves them to other banks.
+// LANES       how many of them lie together: first their gradients, and then their hessians.
 
-#define BIAS 0x20000000u
-#define MIDDLE 0x40000000u
-#define UNSAFE 0x80000000u
-#define HALFWAY 0xc0000000u
-
-#define TERM_LIMIT (1 << 20)
+#define TERM_LIMIT (1 << 30)
 #define LIMB_BITS 21
-#define HESSIANS (LOCAL_BINS + LOCAL_PAD)
 
 // The part of the bins that one work-group holds in local memory.
 typedef struct {
-    uint4 missing[2];  // byte lanes: the pieces of a row that has no values
     uint kind;
     uint piece, pieces;      // dense: the 16-byte pieces of a row that it reads
     uint first, length;      // the window of symbols, or for sparse rows of bins
     uint lanes, used_lanes;  // dense: where its lanes start in the table of first members, and how many
-    uint padding;
 } Strip;
 
 #define NARROW 0  // byte lanes
@@ -68,30 +58,38 @@ inline bool limb_of(Run run, float2 pair, int2 *limb) {
         return fmax(fabs(scaled.x), fabs(scaled.y)) <= TERM_LIMIT;
     }
     const long2 sums = fixed_point(pair, run.factors);
-    const long2 high = (sums + TERM_LIMIT) >> LIMB_BITS;
+    const long2 high = (sums + (1 << (LIMB_BITS - 1))) >> LIMB_BITS;
     *limb = convert_int2(run.limb ? high : sums - (high << LIMB_BITS));
     return max(abs(high.x), abs(high.y)) <= TERM_LIMIT;
 }
 
-// The bits of a counter for which the row at this place drains it. The lookouts move from warp to warp.
-inline uint alarm_at(uint place) {
-    return (place / 16 + place / 512) % 32 == 0 ? HALFWAY : UNSAFE;
+inline uint place_of(uint pair) {
+    return pair + pair / LANES * LANES;
 }
 
-// Adds to a pair of counters, and returns the bits that either had.
-inline uint count(local uint *counter, int2 limb) {
-    return atomic_add(counter, (uint)limb.x) | atomic_add(counter + HESSIANS, (uint)limb.y);
+// Adds to a pair of counters. Each wrapped if its result is below the size of its term.
+inline uint2 count(local uint *counter, int2 limb) {
+    const uint2 held = (uint2)(atomic_add(counter, (uint)limb.x), atomic_add(counter + LANES, (uint)limb.y));
+    return held + (as_uint2(max(limb, 0)) + 0x80000000u);
+}
+
+// Bit 0 says whether the gradient's counter wrapped, and bit 1 whether the hessian's did.
+inline uint wraps_of(uint2 counted, int2 limb) {
+    return (counted.x < abs(limb.x)) | (counted.y < abs(limb.y)) << 1;
+}
+
+inline long weight_of(Run run) {
+    return run.limb ? 1L << LIMB_BITS : 1L;
+}
+
+// What those wraps lost.
+inline long2 carry_of(Run run, int2 limb, uint wraps) {
+    const long lost = weight_of(run) << 32;
+    return (long2)(wraps & 1 ? (limb.x < 0 ? -lost : lost) : 0, wraps & 2 ? (limb.y < 0 ? -lost : lost) : 0);
 }
 
 inline long value_of(Run run, uint counter) {
-    return ((long)(int)(counter - MIDDLE) + (MIDDLE - BIAS)) * (run.limb ? 1L << LIMB_BITS : 1L);
-}
-
-// Takes out what a pair of counters holds, from those that raise the alarm.
-inline long2 drain(Run run, local uint *counter, uint alarm) {
-    const uint2 held = (uint2)(atomic_or(counter, 0), atomic_or(counter + HESSIANS, 0));
-    return (long2)(held.x & alarm ? value_of(run, atomic_xchg(counter, BIAS)) : 0,
-                   held.y & alarm ? value_of(run, atomic_xchg(counter + HESSIANS, BIAS)) : 0);
+    return (int)counter * weight_of(run);
 }
 
 inline void add_sums(global long *sums, uint bin, long2 term) {

@@ -3,11 +3,11 @@
 // The children's segments are laid end to end, each with a fixed charge for its flush, and the total is
 // cut into equal ranges, so that work-groups finish together however uneven the nodes are.
 //
-// Grid: strips, by planes, by ranges. THREADS  the size of a work-group: 256 or 512.
+// Grid: strips, by planes, by ranges. THREADS  the size of a work-group.
 
 typedef struct {
-    uint limbs;        // 0 to record the segments and build nothing
-    uint node_charge;  // what a flush costs, in rows
+    uint limbs;                      // 0 to record the segments and build nothing
+    uint least_charge, most_charge;  // what starting on a node and flushing it costs, in rows
     // A run skips local memory if it has no more rows than the first, of a node with no more than the second.
     uint direct_rows, direct_node_rows;
 } Tuning;
@@ -17,7 +17,8 @@ typedef struct {
 
 inline uint cost_of(uint2 segment, Tuning tuning) {
     const uint rows = segment.y - segment.x;
-    return rows + min(tuning.node_charge, 16 + (DIRECT_COST - 1) * min(rows, tuning.node_charge));
+    return rows +
+           min(tuning.most_charge, tuning.least_charge + (DIRECT_COST - 1) * min(rows, tuning.most_charge));
 }
 
 // Sums `value` over the threads before this one; `scratch[0]` is left holding the sum over all.
@@ -60,12 +61,11 @@ inline Part next_part(Cursor *cursor, global uint *board, Map map, Growth growth
         const uint length = segment.y - segment.x, begins = cursor->start;
         const uint ends = cursor->start = begins + cost_of(segment, tuning);
 
-        // Rounding cannot lose a row, since both ranges at a boundary work it out alike.
+        // The charge comes first, and then the rows.
         const bool whole = is_built_whole(task, growth, segments);
-        const float rows_per_cost = native_divide((float)length, (float)(ends - begins));
-        const uint first = whole ? 0 : min((uint)(sub_sat(low, begins) * rows_per_cost), length);
-        const uint end = whole || high >= ends ? length : min((uint)((high - begins) * rows_per_cost), length);
-        part.found = whole ? begins >= low : first < end && ends > low;
+        const uint first = whole ? 0 : sub_sat(low, ends - length);
+        const uint end = whole ? length : min(sub_sat(high, ends - length), length);
+        part.found = whole ? begins >= low : first < end;
         part.tree = task.tree, part.slot = child.slot;
         part.first = segment.x + first, part.end = segment.x + end;
         part.listed = task.parent != NONE || growth.listed_roots;
@@ -81,17 +81,17 @@ kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void histogram(
     global const ulong *restrict offsets, global const float2 *restrict gradients,
     global const uint *restrict lists, global uint2 *segments, global const uint *counts,
     global long2 *pool) {
-    local uint counters[HESSIANS + LOCAL_BINS] __attribute__((aligned(16)));
+    local uint counters[2 * LOCAL_BINS] __attribute__((aligned(16)));
     global const Task *tasks = ON_BOARD(const Task, map.tasks);
     const uint thread = get_local_id(0), plane = get_group_id(1), rows = growth.page.rows;
     const Source source =
         source_of(strips[get_group_id(0)], symbols, offsets, growth.page.stride, first_members, members);
 
     // Each thread measures a few tasks. One work-group also records the new segments for the next step.
-    const uint each = (map.task_count + THREADS - 1) / THREADS, own = thread * each;
+    const uint task_count = tasks_in(board, map), each = task_count / THREADS + 1, own = thread * each;
     const bool records = get_group_id(0) == 0 && plane == 0 && get_group_id(2) == 0;
     uint cost = 0;
-    for (uint index = own; index < min(own + each, map.task_count); index++) {
+    for (uint index = own; index < min(own + each, task_count); index++) {
         const Task task = tasks[index];
         for (uint side = 0; side < 2; side++) {
             const uint origin = (side ? task.children[1] : task.children[0]).origin;
@@ -101,7 +101,7 @@ kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void histogram(
             if (origin == BUILT && tuning.limbs > 0) cost += cost_of(segment, tuning);
         }
     }
-    const uint before = sum_before(counters, cost, (map.task_count + each - 1) / each);
+    const uint before = sum_before(counters, cost, task_count / each + 1);
     const ulong total = counters[0];
     const uint low = total * get_group_id(2) / get_num_groups(2),
                high = total * (get_group_id(2) + 1) / get_num_groups(2);
@@ -126,8 +126,8 @@ kernel __attribute__((reqd_work_group_size(THREADS, 1, 1))) void histogram(
         run.sums = (global long *)histogram_of(pool, map, part.slot, plane);
 
         if (part.whole && limb == 0) clear_strip(source, run);
-        for (uint i = thread; i < (direct ? 0 : (HESSIANS + LOCAL_BINS) / 4); i += THREADS) {
-            ((local uint4 *)counters)[i] = BIAS;
+        for (uint i = thread; i < (direct ? 0 : LOCAL_BINS / 2); i += THREADS) {
+            ((local uint4 *)counters)[i] = 0;
         }
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
         if (direct) add_directly(source, run);

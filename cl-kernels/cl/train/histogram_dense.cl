@@ -4,9 +4,7 @@
 // on different lanes, so no two of them meet in a bank. Symbols are counted by lane, and only turned into
 // the bins of the lane's features when the counters are flushed.
 //
-// LANES         the byte lanes in local memory: 16, or 32. A strip of one piece then fills them twice over.
-// SKIP_MISSING  1 to pass over lanes whose features are all missing. On an H100 that costs full rows a
-//               quarter more time, and halves the time of rows that are four fifths missing.
+// LANES  the byte lanes in local memory: 16, or 32. A strip of one piece then fills them twice over.
 
 #define WIDE_LANES 8
 #define DIRECT_ROWS 4  // that a thread fetches at once
@@ -42,20 +40,10 @@ inline uint bin_in_row(Source source, Member member, uint row) {
     return bin_for(source, member, source.symbols[(ulong)row * source.stride + byte / 4] >> (byte % 4 * 8));
 }
 
-// Adds the lanes `first..end` of a row that is too large for the counters.
-inline void add_outlier(Source source, Run run, uint row, uint first, uint end) {
-    const long2 term = fixed_point(pair_at(run, row), run.factors);
-    for (uint member = source.first_members[first]; member < source.first_members[end] && run.limb == 0;
-         member++) {
+// Adds a term to a row's bins in the lanes `first..end`, in global memory.
+inline void add_to_lanes(Source source, Run run, uint row, uint first, uint end, long2 term) {
+    for (uint member = source.first_members[first]; member < source.first_members[end]; member++) {
         add_sums(run.sums, bin_in_row(source, source.members[member], row), term);
-    }
-}
-
-inline void drain_lane(Source source, Run run, local uint *counter, uint alarm, uint lane, uint lane_value) {
-    const long2 term = drain(run, counter, alarm);
-    if (term.x == 0 && term.y == 0) return;
-    for (uint member = source.first_members[lane]; member < source.first_members[lane + 1]; member++) {
-        add_sums(run.sums, bin_for(source, source.members[member], lane_value), term);
     }
 }
 
@@ -102,62 +90,65 @@ inline uint4 turned(uint4 piece, uint turn) {
     return rotate(piece, (uint4)(32 - 8 * (turn % 4)));
 }
 
-inline void count_narrow(Source source, Run run, local uint *counters, uint alarm, uint row, uint4 piece,
-                         float2 pair) {
+inline void count_narrow(Source source, Run run, local uint *counters, uint row, uint4 piece, float2 pair) {
     const uint half_index = get_local_id(0) % HALVES, turn = get_local_id(0) / HALVES;
     const uint first_lane = source.strip.pieces == 2 ? 16 * half_index : 0;
     int2 limb;
     if (!limb_of(run, pair, &limb)) {
-        add_outlier(source, run, row, first_lane, first_lane + 16);
+        if (run.limb == 0)
+            add_to_lanes(source, run, row, first_lane, first_lane + 16, fixed_point(pair, run.factors));
         return;
     }
     piece = turned(piece, turn);
-    const uint4 differs =
-        piece ^ turned(first_lane ? source.strip.missing[1] : source.strip.missing[0], turn);
-    const uint words[4] = {piece.x, piece.y, piece.z, piece.w},
-               filled[4] = {differs.x, differs.y, differs.z, differs.w};
+    const uint words[4] = {piece.x, piece.y, piece.z, piece.w};
 
 #define LANE(word, byte) (((4 * (word)) ^ (turn & 12)) + ((byte) + turn) % 4)
-#define SYMBOL(word, byte) ((words[word] >> (8 * (byte))) & 0xff)
-#define COUNTER(word, byte) (counters + SYMBOL(word, byte) * LANES + (16 * half_index + LANE(word, byte)))
-    uint seen[4] = {0, 0, 0, 0};
+    uint wraps = 0;  // two bits for each byte
 #pragma unroll
     for (uint word = 0; word < 4; word++) {
+        // The addresses of two bytes' counters are worked out at once, in the halves of a word.
+        uint addresses[2];
+#pragma unroll
+        for (uint odd = 0; odd < 2; odd++) {
+            const uint lanes = 16 * half_index * 0x10001 + (LANE(word, odd) | LANE(word, odd + 2) << 16);
+            addresses[odd] = (words[word] >> (8 * odd) & 0x00ff00ff) * (8 * LANES) | 4 * lanes;
+        }
+        uint2 counted[4], least = UINT_MAX;
 #pragma unroll
         for (uint byte = 0; byte < 4; byte++) {
-            if (!SKIP_MISSING || (filled[word] & (0xffu << (8 * byte))))
-                seen[word] |= count(COUNTER(word, byte), limb);
+            const ushort address = addresses[byte % 2] >> (byte / 2 * 16);
+            counted[byte] = count((local uint *)((local uchar *)counters + address), limb);
+            least = min(least, counted[byte]);
         }
-    }
-    if (!((seen[0] | seen[1] | seen[2] | seen[3]) & alarm)) return;
+        if (least.x >= abs(limb.x) && least.y >= abs(limb.y)) continue;
 #pragma unroll
-    for (uint word = 0; word < 4; word++) {
-#pragma unroll 1
-        for (uint byte = 0; byte < 4 && (seen[word] & alarm); byte++) {
-            drain_lane(source, run, COUNTER(word, byte), alarm, first_lane + LANE(word, byte),
-                       SYMBOL(word, byte));
-        }
+        for (uint byte = 0; byte < 4; byte++) wraps |= wraps_of(counted[byte], limb) << (8 * word + 2 * byte);
+    }
+    while (wraps) {
+        const uint byte = (31 - clz(wraps)) / 2, lane = first_lane + LANE(byte / 4, byte % 4);
+        add_to_lanes(source, run, row, lane, lane + 1, carry_of(run, limb, wraps >> (2 * byte)));
+        wraps &= ~(3u << (2 * byte));
     }
 }
 
-inline void count_wide(Source source, Run run, local uint *counters, uint alarm, uint row, uint4 piece,
-                       float2 pair) {
+inline void count_wide(Source source, Run run, local uint *counters, uint row, uint4 piece, float2 pair) {
     int2 limb;
     if (!limb_of(run, pair, &limb)) {
-        add_outlier(source, run, row, 0, WIDE_LANES);
+        if (run.limb == 0) add_to_lanes(source, run, row, 0, WIDE_LANES, fixed_point(pair, run.factors));
         return;
     }
     const ulong2 halves = as_ulong2(piece);
-#if LANES == 16
-    // Unrolled, this makes the kernel spill registers on AMD gfx1100.
-#pragma unroll 1
-#endif
+    uint wraps = 0;  // two bits for each lane
+#pragma unroll
     for (uint i = 0; i < WIDE_LANES; i++) {
         const uint lane = (i + get_local_id(0)) % WIDE_LANES;
-        const uint symbol = (ushort)((lane < 4 ? halves.x : halves.y) >> (lane % 4 * 16));
-        if (symbol - source.strip.first >= source.strip.length || lane >= source.strip.used_lanes) continue;
-        local uint *counter = counters + (symbol - source.strip.first) * WIDE_LANES + lane;
-        if (count(counter, limb) & alarm) drain_lane(source, run, counter, alarm, lane, symbol);
+        const uint inside =
+            (ushort)((lane < 4 ? halves.x : halves.y) >> (lane % 4 * 16)) - source.strip.first;
+        if (inside >= source.strip.length || lane >= source.strip.used_lanes) continue;
+        wraps |= wraps_of(count(counters + place_of(inside * WIDE_LANES + lane), limb), limb) << (2 * lane);
+    }
+    for (uint lane = 0; wraps; lane++, wraps >>= 2) {
+        if (wraps & 3) add_to_lanes(source, run, row, lane, lane + 1, carry_of(run, limb, wraps));
     }
 }
 
@@ -175,12 +166,14 @@ inline void count_wide(Source source, Run run, local uint *counters, uint alarm,
         const uint4 next_piece = pieces[(ulong)next_row * (source.stride / 4)];                 \
         const float2 next_pair = pair_at(run, next_row);                                        \
         const uint later_row = row_at(run, min(place + 2 * down, run.end - 1));                 \
-        count_row(source, run, counters, alarm_at(place), row, piece, pair);                    \
+        count_row(source, run, counters, row, piece, pair);                                     \
         row = next_row, next_row = later_row, piece = next_piece, pair = next_pair;             \
     }
 
 inline void count_rows(Source source, Run run, local uint *counters) {
-    if (source.strip.kind == NARROW) {
+    // The compiler of PoCL 5 crashes if it can tell that this is the same for every run.
+    const volatile uint kind = source.strip.kind;
+    if (kind == NARROW) {
         FOR_EACH_ROW(count_narrow, source.strip.pieces)
     } else {
         FOR_EACH_ROW(count_wide, 1)
@@ -197,7 +190,7 @@ inline void flush(Source source, Run run, local const uint *counters) {
     const uint lanes = strip.kind == NARROW ? LANES : WIDE_LANES;
     for (uint index = quad % across; index < members && quad < across * down; index += across) {
         const Member member = source.members[first + index];
-        local const uint *lane = counters + component * HESSIANS + member.lane;
+        local const uint *halves = counters + component * LANES;
         const uint end = min((uint)member.bins, strip.first + strip.length);
         // The bits of the lane that belong to other features.
         const uint others = strip.kind == NARROW ? 0xff & ~(member.mask << member.shift) : 0;
@@ -206,7 +199,7 @@ inline void flush(Source source, Run run, local const uint *counters) {
         if (others == 0 && !doubled) {
 #pragma unroll 4
             for (uint bin = own; bin < end; bin += 2 * down) {
-                const long sum = value_of(run, lane[(bin - strip.first) * lanes]);
+                const long sum = value_of(run, halves[place_of((bin - strip.first) * lanes + member.lane)]);
                 if (sum != 0) add64(sums + 2 * bin, sum);
             }
             continue;
@@ -215,7 +208,8 @@ inline void flush(Source source, Run run, local const uint *counters) {
             long sum = 0;
             uint rest = 0;
             do {
-                local const uint *counter = lane + (bin << member.shift | rest) * lanes;
+                local const uint *counter =
+                    halves + place_of((bin << member.shift | rest) * lanes + member.lane);
                 sum += value_of(run, counter[0]) + (doubled ? value_of(run, counter[16]) : 0);
                 rest = (rest - others) & others;
             } while (rest != 0);

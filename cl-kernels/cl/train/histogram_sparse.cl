@@ -35,11 +35,8 @@ inline void count_rows(Source source, Run run, local uint *counters) {
              entry += ROW_THREADS) {
             const uint bin = source.bins[entry], inside = bin - source.strip.first;
             if (inside >= source.strip.length) continue;
-            if (!counted) {
-                add_sums(run.sums, bin, term);
-            } else if (count(counters + inside, limb) & alarm_at(place)) {
-                add_sums(run.sums, bin, drain(run, counters + inside, alarm_at(place)));
-            }
+            const uint wraps = counted ? wraps_of(count(counters + place_of(inside), limb), limb) : 0;
+            if (!counted || wraps) add_sums(run.sums, bin, counted ? carry_of(run, limb, wraps) : term);
         }
     }
 }
@@ -50,7 +47,7 @@ inline void add_directly(Source source, Run run) {
 
 inline void flush(Source source, Run run, local const uint *counters) {
     for (uint i = get_local_id(0); i < 2 * source.strip.length; i += THREADS) {
-        const long sum = value_of(run, counters[i % 2 * HESSIANS + i / 2]);
+        const long sum = value_of(run, counters[place_of(i / 2) + i % 2 * LANES]);
         if (sum != 0) add64(run.sums + 2 * (ulong)source.strip.first + i, sum);
     }
 }

@@ -26,6 +26,7 @@ kernel __attribute__((reqd_work_group_size(256, 1, 1))) void partition(
     positions += (ulong)tree * rows;
     lists += (ulong)tree * rows;
 
+    batch.tasks = min(batch.tasks, tasks_in(board, map));
     const uint tile = 256 * PARTITION_ROWS;
     for (uint i = thread; i < batch.tasks && get_group_id(0) * tile < rows; i += 256) {
         const Task task = ON_BOARD(const Task, map.tasks)[batch.first_task + i];
@@ -41,7 +42,8 @@ kernel __attribute__((reqd_work_group_size(256, 1, 1))) void partition(
     }
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    for (uint first = get_group_id(0) * tile; first < rows; first += get_num_groups(0) * tile) {
+    for (uint first = get_group_id(0) * tile; first < rows && batch.tasks > 0;
+         first += get_num_groups(0) * tile) {
         // For each row: its task and then its entry, or NONE; and what was fetched and then its rank.
         uint targets[PARTITION_ROWS], held[PARTITION_ROWS];
 #pragma unroll

@@ -73,9 +73,13 @@ inline uint fetch(Route route, global const uint *symbols, global const ulong *o
 #endif
 }
 
+inline uint symbol_of(Route route, uint fetched) {
+    return SPARSE ? fetched : (fetched >> (route.place % 8)) & ((1u << route.bits) - 1);
+}
+
 // 1 for right, 0 for left.
 inline uint side_of(Route route, uint fetched, global const uint *categories) {
-    const uint symbol = SPARSE ? fetched : (fetched >> (route.place % 8)) & ((1u << route.bits) - 1);
+    const uint symbol = symbol_of(route, fetched);
     if (symbol == route.bins) return route.flags & DEFAULT_RIGHT;
     if (!(route.flags & CATEGORICAL)) return symbol >= route.bin;
     return symbol < route.bins ? (categories[route.bin + symbol / 32] >> (symbol % 32)) & 1 : 0;

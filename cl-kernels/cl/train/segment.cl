@@ -17,6 +17,7 @@ inline uint2 parent_segment(Task task, Growth growth, global const uint2 *segmen
 }
 
 inline bool is_built_whole(Task task, Growth growth, global const uint2 *segments) {
+    if (growth.whole_rows == 0) return false;
     const uint2 parent = parent_segment(task, growth, segments);
     return parent.y - parent.x < growth.whole_rows;
 }
@@ -53,6 +54,11 @@ inline void clear_slots(global uint *board, Map map, Growth growth, global const
             }
         }
     }
+}
+
+// For a step that has no partition to do it. Grid: any.
+kernel void clear(global uint *board, Map map, Growth growth, global long2 *pool) {
+    clear_slots(board, map, growth, 0, pool, 0, map.task_count);
 }
 
 // A row's gradient and hessian in fixed point, as core's `Sums::of_row`.

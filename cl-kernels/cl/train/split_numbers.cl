@@ -1,9 +1,9 @@
 // Subtracts for the derived children, and finds each child's best split on each numeric feature.
 //
-// A work-group takes one feature of one task, a tile of bins at a time. All threads move those bins into local
-// memory with coalesced loads; then 32 threads for each child take a few consecutive bins each.
+// A work-group takes one feature of one task, a tile of bins at a time. All threads move those bins into
+// local memory with coalesced loads; then 32 threads for each child take a few consecutive bins each.
 //
-// Grid: features, by tasks. Work-groups have 64 threads.
+// Grid: features, by any number of groups that share the tasks. Work-groups have 64 threads.
 
 // With several planes each bin has tallies in registers, and those of 8 bins spill on AMD gfx1100. The
 // portable form takes the same shape, so that it is tested.
@@ -53,65 +53,71 @@ kernel __attribute__((reqd_work_group_size(64, 1, 1))) void split_numbers(global
     local long2 tiles[2][TILE_PLACE(TILE_BINS)], scratch[2 * 64];
     // By side and plane: the sums of all bins, and of the tiles so far.
     local long2 present[2][PLANES], passed[2][PLANES];
-    const uint side = get_local_id(0) / 32, lane = get_local_id(0) % 32, entry = 2 * get_group_id(1) + side;
-    const Task task = ON_BOARD(const Task, map.tasks)[get_group_id(1)];
-    const bool absent = task.children[0].origin == ABSENT && task.children[1].origin == ABSENT;
-
+    const uint side = get_local_id(0) / 32, lane = get_local_id(0) % 32;
     const Feature feature = features[get_group_id(0)];
-    const Node node = node_of(board, map, search, pool, entry, false);
-    const bool searched = !feature.categorical && may_use(board, map, entry, get_group_id(0));
-    const uint bins = feature.bins, tile_count = absent ? 0 : (bins + TILE_BINS - 1) / TILE_BINS;
-    Candidate best = {0, get_group_id(0), 0, 0};
+    const uint tasks = tasks_in(board, map);
+    for (uint turn = get_group_id(1); turn < tasks; turn += get_num_groups(1)) {
+        const uint entry = 2 * turn + side;
+        const Task task = ON_BOARD(const Task, map.tasks)[turn];
+        const bool absent = task.children[0].origin == ABSENT && task.children[1].origin == ABSENT;
 
-    // The missing values' sums are known only after all bins, so several tiles take two passes.
-    for (uint visit = tile_count == 1; visit < 2 * tile_count; visit++) {
-        const bool scores = visit >= tile_count;
-        const uint first = (visit - (scores ? tile_count : 0)) * TILE_BINS;
-        float3 missing_right[TALLIES], missing_left[TALLIES];
-        bool has_missing = false;
-        for (uint index = 0; index < PLANES; index++) {
-            load_tile(tiles, pool, map, task, index, feature.first_bin + first, bins - first,
-                      scores && map.keep);
-            barrier(CLK_LOCAL_MEM_FENCE);
-            local const long2 *own = tiles[side] + TILE_PLACE(lane * OWN_BINS);
-            long2 sum = 0;
+        const Node node = node_of(board, map, search, pool, entry, false);
+        const bool searched = !feature.categorical && may_use(board, map, entry, get_group_id(0));
+        const uint bins = feature.bins, tile_count = absent ? 0 : (bins + TILE_BINS - 1) / TILE_BINS;
+        Candidate best = {0, get_group_id(0), 0, 0};
+
+        // The missing values' sums are known only after all bins, so several tiles take two passes.
+        for (uint visit = tile_count == 1; visit < 2 * tile_count; visit++) {
+            const bool scores = visit >= tile_count;
+            const uint first = (visit - (scores ? tile_count : 0)) * TILE_BINS;
+            float3 missing_right[TALLIES], missing_left[TALLIES];
+            bool has_missing = false;
+            for (uint index = 0; index < PLANES; index++) {
+                load_tile(tiles, pool, map, task, index, feature.first_bin + first, bins - first,
+                          scores && map.keep);
+                barrier(CLK_LOCAL_MEM_FENCE);
+                local const long2 *own = tiles[side] + TILE_PLACE(lane * OWN_BINS);
+                long2 sum = 0;
 #pragma unroll
-            for (uint i = 0; i < OWN_BINS; i++) sum += own[i];
-            const long2 earlier = first == 0 ? 0 : passed[side][index];
-            local const long2 *running = running_sums(scratch, sum, 32, 32) + 32 * side;
-            if (lane == 0 && tile_count > 1) {
-                passed[side][index] = earlier + running[31];
-                if (!scores) present[side][index] = earlier + running[31];
-            }
+                for (uint i = 0; i < OWN_BINS; i++) sum += own[i];
+                const long2 earlier = first == 0 ? 0 : passed[side][index];
+                local const long2 *running = running_sums(scratch, sum, 32, 32) + 32 * side;
+                if (lane == 0 && tile_count > 1) {
+                    passed[side][index] = earlier + running[31];
+                    if (!scores) present[side][index] = earlier + running[31];
+                }
 
-            if (scores && searched) {
-                const Plane plane = plane_of(node, index);
-                const long2 missing = plane.total - (tile_count == 1 ? running[31] : present[side][index]);
-                has_missing |= missing.x != 0 || missing.y != 0;
-                long2 below = earlier + running[lane] - sum;
+                if (scores && searched) {
+                    const Plane plane = plane_of(node, index);
+                    const long2 missing =
+                        plane.total - (tile_count == 1 ? running[31] : present[side][index]);
+                    has_missing |= missing.x != 0 || missing.y != 0;
+                    long2 below = earlier + running[lane] - sum;
 #if PLANES == 1
 #pragma unroll 2
 #else
 #pragma unroll
 #endif
-                for (uint i = 0; i < OWN_BINS; i++) {
-                    const uint bin = first + lane * OWN_BINS + i;
-                    const bool done = index == PLANES - 1 && bin < bins;
-                    missing_right[i % TALLIES] =
-                        tally(missing_right[i % TALLIES], node, plane, below, feature.direction);
-                    if (done && bin > 0) consider(&best, node, missing_right[i % TALLIES], bin, 0);
-                    if (PLANES > 1 || has_missing) {
-                        missing_left[i % TALLIES] =
-                            tally(missing_left[i % TALLIES], node, plane, below + missing, feature.direction);
-                        if (done && has_missing)
-                            consider(&best, node, missing_left[i % TALLIES], 2 * bins - 1 - bin, 0);
+                    for (uint i = 0; i < OWN_BINS; i++) {
+                        const uint bin = first + lane * OWN_BINS + i;
+                        const bool done = index == PLANES - 1 && bin < bins;
+                        missing_right[i % TALLIES] =
+                            tally(missing_right[i % TALLIES], node, plane, below, feature.direction);
+                        if (done && bin > 0) consider(&best, node, missing_right[i % TALLIES], bin, 0);
+                        if (PLANES > 1 || has_missing) {
+                            missing_left[i % TALLIES] = tally(missing_left[i % TALLIES], node, plane,
+                                                              below + missing, feature.direction);
+                            if (done && has_missing)
+                                consider(&best, node, missing_left[i % TALLIES], 2 * bins - 1 - bin, 0);
+                        }
+                        below += own[i];
                     }
-                    below += own[i];
                 }
+                barrier(CLK_LOCAL_MEM_FENCE);
             }
-            barrier(CLK_LOCAL_MEM_FENCE);
         }
+        best = best_of((local Candidate *)scratch, best, 32);
+        if (lane == 0) candidates_of(candidates, search, entry)[get_group_id(0)] = best;
+        barrier(CLK_LOCAL_MEM_FENCE);
     }
-    best = best_of((local Candidate *)scratch, best, 32);
-    if (lane == 0) candidates_of(candidates, search, entry)[get_group_id(0)] = best;
 }

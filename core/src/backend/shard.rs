@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Backend, Bins, Scores};
 use crate::Result;
 use crate::data::Page;
-use crate::train::grow::{BinForest, Found, Grove, Levels, Step, Sums};
+use crate::train::grow::{BinForest, Found, Grove, Levels, Sprint, Step, Sums, Task};
 
 /// Makes [`Shard`]s.
 pub trait Training {
@@ -35,10 +35,34 @@ pub struct Room {
     pub histograms: usize,
     /// How many times over a shard holds dense bins, and sparse ones.
     pub copies: [usize; 2],
+    /// What the search of one slot takes for each feature.
+    pub search: usize,
 }
 
-/// A shard's histograms, on their way to another.
-pub type Slots = Box<dyn std::any::Any + Send>;
+/// Rows in host memory whose histograms another shard builds.
+#[derive(Clone, Copy)]
+pub struct Cargo<'a> {
+    /// Where their bins are.
+    pub page: &'a Arc<Page>,
+    /// Of all the page's rows, by output and then row.
+    pub gradients: &'a [[f32; 2]],
+    /// The rows that matter, rising. The others are in no built child.
+    pub rows: &'a [u32],
+}
+
+/// How much of a [`Cargo`] a device takes at once. Any one row fits.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Hold {
+    /// The rows.
+    pub rows: usize,
+    /// The 32-bit words of their bins.
+    pub words: usize,
+}
+
+impl Hold {
+    /// The holds that a device has, so that one is filled while another is worked on.
+    pub const COUNT: usize = 2;
+}
 
 /// Where [`Shard::add_trees`] starts each row's walk.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,8 +77,8 @@ pub enum Start {
 /// Some consecutive rows, binned, with their scores and the state of the trees being grown on them.
 ///
 /// Growth is [`plant`](Self::plant), then [`build`](Self::build) and [`search`](Self::search) for each
-/// step, then [`add_trees`](Self::add_trees). With several shards, all of them build, the histograms are
-/// added up, and the first searches. A shard that is only evaluated allocates nothing for growth.
+/// step, then [`add_trees`](Self::add_trees). With several shards, all of them build or hand over, the
+/// histograms are added up, and the first searches. A shard that is only evaluated allocates nothing for growth.
 pub trait Shard: Send {
     /// The rows' margins and gradients.
     fn scores(&mut self) -> &mut dyn Scores;
@@ -68,8 +92,12 @@ pub trait Shard: Send {
     /// Moves the rows of each task's parent to its children, and fills the slots of the built children.
     fn build(&mut self, step: &Step) -> Result<()>;
 
-    /// Moves the rows as [`build`](Self::build) does, but need not touch any slot.
-    fn route(&mut self, step: &Step) -> Result<()>;
+    /// In place of [`build`](Self::build), for a shard in host memory: moves the rows, and shows `take` those
+    /// of the built children, in any number of parts.
+    fn hand_over(&mut self, step: &Step, take: &mut dyn FnMut(Cargo<'_>) -> Result<()>) -> Result<()>;
+
+    /// Adds another shard's rows to the slots just built. `steps` are all of the grove's so far.
+    fn carry(&mut self, steps: &[Step], cargo: Cargo<'_>, hold: Hold) -> Result<()>;
 
     /// The histograms of the built children: by task, side, plane and bin.
     fn read_built(&mut self, step: &Step) -> Result<Vec<Sums>>;
@@ -77,22 +105,24 @@ pub trait Shard: Send {
     /// Replaces what [`read_built`](Self::read_built) returns.
     fn write_built(&mut self, step: &Step, histograms: &[Sums]) -> Result<()>;
 
-    /// Gives up the slots, if reading them would be slow, for another shard of the backend to take over.
-    fn hand_over(&mut self) -> Result<Option<Slots>> {
-        Ok(None)
-    }
-
-    /// Takes over slots before planting. The next [`build`](Self::build) adds to what they hold.
-    fn take_over(&mut self, _slots: Slots) {}
-
     /// Completes the derived children's histograms, and finds each wanted child's best split.
     fn search(&mut self, step: &Step) -> Result<Found>;
 
-    /// Does all of growth at once, leaves included, for a backend that pays for each exchange with the
-    /// host. `None` means that the caller should go step by step.
+    /// The shard as a [`Runner`], if each exchange with the host costs it time.
+    fn runner(&mut self) -> Option<&mut dyn Runner> {
+        None
+    }
+}
+
+/// A shard that can take steps by itself. It holds all the rows, and the trees have one output each and no
+/// monotone features. It builds the child that is smaller in the last plane, and derives the other.
+pub trait Runner {
+    /// Does all of growth at once, leaves included.
     ///
     /// The result has the roots' sums, and an entry for each node above the last level, as [`Levels`] numbers them.
-    fn grow_levels(&mut self, _grove: &Arc<Grove>, _levels: &Levels) -> Result<Option<(Vec<Sums>, Found)>> {
-        Ok(None)
-    }
+    fn grow_levels(&mut self, grove: &Arc<Grove>, levels: &Levels) -> Result<(Vec<Sums>, Found)>;
+
+    /// Builds and searches `step`, whose histograms are kept, and then the steps of `sprint`. Returns the tasks
+    /// of each, `step` included, and what was found for them.
+    fn sprint(&mut self, step: &Step, sprint: &Sprint) -> Result<Vec<(Vec<Task>, Found)>>;
 }

@@ -78,8 +78,6 @@ pub struct DenseLayout {
     pub narrow_lanes: usize,
     /// The 16-bit lanes in use, which start at [`Self::wide_start`].
     pub wide_lanes: usize,
-    /// Whether most cells are missing. Every field then has room for the missing symbol.
-    pub mostly_missing: bool,
 }
 
 impl DenseLayout {
@@ -102,7 +100,7 @@ impl DenseLayout {
             lanes_by_free_bits[free - bits].push(byte);
             fields[feature] = Field { byte, shift: 8 - free as u16, mask: (1 << bits) - 1 };
         }
-        let mut layout = Self { fields, narrow_lanes, wide_lanes: wide.len(), mostly_missing: false };
+        let mut layout = Self { fields, narrow_lanes, wide_lanes: wide.len() };
         for (lane, feature) in wide.into_iter().enumerate() {
             let byte = (layout.wide_start() + 2 * lane) as u32;
             layout.fields[feature] = Field { byte, shift: 0, mask: u16::MAX };
@@ -144,12 +142,10 @@ impl Layout {
     /// The quicker layout for `rows` rows whose columns are used as described.
     pub fn choose(cuts: &Cuts, rows: u64, columns: &[ColumnUse]) -> Self {
         let entries: u64 = columns.iter().map(|column| column.present).sum();
-        let mostly_missing = 2 * entries < rows * columns.len() as u64;
         let symbols = columns.iter().enumerate().map(|(feature, column)| {
-            cuts.bins(feature).len()
-                + if column.strangers { 2 } else { usize::from(mostly_missing || column.present < rows) }
+            cuts.bins(feature).len() + if column.strangers { 2 } else { usize::from(column.present < rows) }
         });
-        let dense = DenseLayout { mostly_missing, ..DenseLayout::pack(&symbols.collect::<Vec<_>>()) };
+        let dense = DenseLayout::pack(&symbols.collect::<Vec<_>>());
 
         let sparse_cost = (entries + 2 * rows) * LANES_PER_SPARSE_ENTRY;
         if sparse_cost < rows * dense.stride() as u64 { Self::Sparse } else { Self::Dense(dense) }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::grow::BinForest;
+use super::grow::{BinForest, Convoy};
 use super::site::{Lodging, Shards};
 use super::{Metric, Params, Team};
 use crate::backend::{Backend, Shard, Start};
@@ -16,6 +16,7 @@ pub(super) struct Set<'a> {
     pub data: Dataset<'a>,
     pub cuts: Arc<Cuts>,
     pub team: Team<Box<dyn Shard>>,
+    pub convoys: Vec<Convoy>,
     /// The rows of all processes.
     pub all_rows: usize,
     pub histogram_budget: usize,
@@ -52,10 +53,20 @@ impl<'a> Set<'a> {
         lodging: &mut Lodging,
         grows: bool,
     ) -> Result<Self> {
-        let Shards { members, rows, all_rows, histogram_budget } =
+        let Shards { members, convoys, rows, all_rows, histogram_budget } =
             lodging.lodge(&data, &cuts, params, outputs, grows)?;
         let (team, reader) = (Team::new(members, lodging.site.peers.clone()), lodging.reader(&data));
-        Ok(Self { data, cuts, team, all_rows, histogram_budget, is_current: false, reader, shards: rows })
+        Ok(Self {
+            data,
+            cuts,
+            team,
+            convoys,
+            all_rows,
+            histogram_budget,
+            is_current: false,
+            reader,
+            shards: rows,
+        })
     }
 
     /// The margins of each row.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::grow::TreeSizes;
+use super::grow::{Convoy, TreeSizes};
 use super::paging::{Needs, Plan, Shelf, Streamed};
 use super::scoring::Truth;
 use super::{Params, Peers};
@@ -37,7 +37,8 @@ impl Site {
 #[derive(Default)]
 pub(super) struct Shards {
     pub members: Vec<Box<dyn Shard>>,
-    /// The rows of each.
+    pub convoys: Vec<Convoy>,
+    /// The rows of each member.
     pub rows: Vec<Range<usize>>,
     /// The rows of all processes.
     pub all_rows: usize,
@@ -49,8 +50,8 @@ pub(super) struct Shards {
 pub(super) struct Lodging {
     pub site: Site,
     places: Vec<(Arc<dyn Backend>, Room)>,
-    /// The bytes that pages may still take in host memory.
-    shelf_budget: usize,
+    /// The room that the host still has for rows that do not fit their device.
+    lobby: Option<Room>,
 }
 
 impl Lodging {
@@ -66,8 +67,8 @@ impl Lodging {
         // A host that trains needs its memory for that.
         let idle_host =
             site.host.iter().find(|host| site.backends.iter().all(|other| other.id() != host.id()));
-        let shelf_budget = idle_host.map_or(0, |host| host.room().available);
-        Self { places: site.backends.iter().map(place).collect(), shelf_budget, site }
+        let lobby = idle_host.map(|host| host.room());
+        Self { places: site.backends.iter().map(place).collect(), lobby, site }
     }
 
     /// The backend that reads the values of `data`: the first, unless it is short of room for them.
@@ -102,31 +103,32 @@ impl Lodging {
             if params.device_memory.is_none() && data.has_bins(cuts, &rows, backend.as_ref()) {
                 room.available += needs.bins(&rows);
             }
-            let (backend, plan) = match (needs.resident(&rows, room), &self.site.host) {
-                (Some(plan), _) => (backend, plan),
+            let mut plan = match (needs.resident(&rows, room), &self.site.host) {
+                (Some(plan), _) => plan,
                 (None, host) if grows => {
-                    if let Some(host) = host.as_ref().filter(|host| host.id() == backend.id()) {
-                        room.available = room.available.min(needs.beside_state(&rows, host.room()));
-                    }
-                    (backend, needs.paged(&rows, room)?)
+                    let host = host.as_ref().filter(|host| host.id() == backend.id());
+                    let beside = host.map_or(usize::MAX, |host| needs.beside_state(&rows, host.room()));
+                    needs.paged(
+                        &rows,
+                        Room { available: room.available.min(beside), ..room },
+                        host.is_some(),
+                    )?
                 }
-                (None, host) => {
-                    let host = host.clone().unwrap_or(backend);
-                    let pages = needs.host_pages(rows, host.room());
-                    (host, Plan { pages, left: room.available, ..Plan::default() })
-                }
+                (None, _) => Plan { rest: rows, left: room.available, ..Plan::default() },
             };
-            if let (Some(first), Some(last)) = (plan.pages.first(), plan.pages.last()) {
-                needs.require_state(&(first.start..last.end), outputs)?;
-            }
+            needs.require_state(&plan.rest)?;
             self.places[index].1.available = plan.left;
             mover.shards.histogram_budget = mover.shards.histogram_budget.min(plan.histogram_budget);
             let is_read_here = reader.id() == self.places[0].0.id();
             match &self.site.host {
-                _ if plan.pages.is_empty() && is_read_here => mover.settle(&plan, &backend)?,
-                Some(host) => mover.settle_through(&plan, [backend, host.clone()], &mut self.shelf_budget)?,
+                _ if plan.rest.is_empty() && is_read_here => mover.settle(&plan, &backend)?,
+                Some(host) => {
+                    needs.lodge_rest(&mut plan, self.lobby.as_mut(), host.room());
+                    mover.settle_through(&plan, &backend, host)?;
+                }
                 None => return Err(Error::Limit(format!("the rows do not fit in device {}", backend.id()))),
             }
+            mover.shards.convoys.extend(plan.convoys());
         }
         let budgets = self.site.gather(mover.shards.histogram_budget)?;
         Ok(Shards { histogram_budget: budgets.into_iter().min().unwrap_or(0), ..mover.shards })
@@ -162,29 +164,34 @@ impl<'a> Mover<'a> {
             .try_for_each(|rows| self.add(rows, data.bins(cuts, rows.clone(), backend)?, backend.as_ref()))
     }
 
-    /// The host bins all rows in one pass, and hands each part to the device or to a shelf.
+    /// The host bins all rows in one pass, and hands each part to the device, keeps it, or puts it on disk.
     fn settle_through(
         &mut self,
         plan: &Plan,
-        [device, host]: [Arc<dyn Backend>; 2],
-        budget: &mut usize,
+        device: &Arc<dyn Backend>,
+        host: &Arc<dyn Backend>,
     ) -> Result<()> {
-        let (mut resident, mut shelf) = (plan.resident.iter(), Shelf::new(*budget));
-        self.data.visit_pages(self.cuts, &[&plan.resident[..], &plan.pages].concat(), &host, |bins| {
+        let (mut resident, mut kept, mut shelf) = (plan.resident.iter(), plan.kept.iter(), None);
+        let parts = [&plan.resident[..], &plan.kept, &plan.pages].concat();
+        self.data.visit_pages(self.cuts, &parts, host, |bins| {
             let bins: Arc<dyn std::any::Any + Send + Sync> = bins;
             let page = bins
                 .downcast::<Page>()
                 .map_err(|_| Error::device(host.id(), "keep pages", "it is no CPU"))?;
-            match resident.next() {
-                Some(rows) => self.add(rows, device.import(page)?, device.as_ref()),
-                None => shelf.push(page),
+            if let Some(rows) = resident.next() {
+                self.add(rows, device.import(page)?, device.as_ref())
+            } else if let Some(rows) = kept.next() {
+                self.add(rows, page, host.as_ref())
+            } else {
+                let open = shelf.take().map_or_else(Shelf::new, Ok)?;
+                shelf.insert(open).push(&page)
             }
         })?;
-        *budget = shelf.budget;
-        if let (Some(first), Some(last)) = (plan.pages.first(), plan.pages.last()) {
-            let scores = host.scores(&self.truth(&(first.start..last.end))?)?;
-            self.shards.members.push(Box::new(Streamed::new([device, host], shelf, first.start, scores)));
-            self.shards.rows.push(first.start..last.end);
+        if let (Some(shelf), Some(first)) = (shelf, plan.pages.first()) {
+            let rows = first.start..plan.rest.end;
+            let scores = host.scores(&self.truth(&rows)?)?;
+            self.shards.members.push(Box::new(Streamed::new(host.clone(), shelf, rows.start, scores)?));
+            self.shards.rows.push(rows);
         }
         Ok(())
     }

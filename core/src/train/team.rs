@@ -98,6 +98,12 @@ impl<M: Send> Team<M> {
         &self.peers
     }
 
+    /// A team whose members are runs of this one's, of these lengths.
+    pub(super) fn parties(&mut self, lengths: impl Iterator<Item = usize>) -> Team<&mut [M]> {
+        let mut rest = self.members.as_mut_slice();
+        Team::new(lengths.filter_map(|length| rest.split_off_mut(..length)).collect(), self.peers.clone())
+    }
+
     /// Runs `work` on all members here at once. It is told each member's position.
     pub fn each<T: Send>(&mut self, work: impl Fn(usize, &mut M) -> Result<T> + Sync) -> Result<Vec<T>> {
         if let [only] = self.members.as_mut_slice() {
@@ -118,14 +124,20 @@ impl<M: Send> Team<M> {
         &mut self,
         part: impl Fn(&mut M) -> Result<Vec<T>> + Sync,
     ) -> Result<Vec<T>> {
-        let mut total = self.each(|_, member| part(member))?.into_iter().fold(Vec::new(), added);
+        let parts = self.each(|_, member| part(member))?;
+        self.add_up(parts)
+    }
+
+    /// The sum of these parts and of the other processes'.
+    pub(super) fn add_up<T: bytemuck::Pod>(&self, parts: Vec<Vec<T>>) -> Result<Vec<T>> {
+        let mut total = parts.into_iter().fold(Vec::new(), added);
         self.peers.sum(bytemuck::cast_slice_mut(&mut total))?;
         Ok(total)
     }
 }
 
 /// The wrapping sum of two arrays made of `i64`s. An empty one stands for zeros.
-pub(super) fn added<T: bytemuck::Pod>(mut total: Vec<T>, part: Vec<T>) -> Vec<T> {
+fn added<T: bytemuck::Pod>(mut total: Vec<T>, part: Vec<T>) -> Vec<T> {
     if total.is_empty() {
         return part;
     }

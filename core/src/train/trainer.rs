@@ -180,6 +180,7 @@ impl<'a> Trainer<'a> {
             columns: &self.columns,
             rows: self.training.all_rows,
             histogram_budget: self.training.histogram_budget,
+            convoys: &self.training.convoys,
             rate: params.eta / parallel as f32,
             update_margins: parallel == 1 && dropped.is_empty(),
         };

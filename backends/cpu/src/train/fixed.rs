@@ -7,7 +7,6 @@ use clboost_core::train::grow::{Grove, Sums};
 use multiversion::multiversion;
 
 use super::memory::room;
-use crate::scores::CpuScores;
 
 /// The gradients that a grove is fitted to.
 #[derive(Clone, Copy)]
@@ -26,8 +25,8 @@ pub struct Staged {
 }
 
 impl<'a> Gradients<'a> {
-    pub fn new(grove: &'a Grove, scores: &'a CpuScores) -> Self {
-        Self { grove, pairs: &scores.gradients, rows: scores.shape.rows }
+    pub fn new(grove: &'a Grove, pairs: &'a [[f32; 2]], rows: usize) -> Self {
+        Self { grove, pairs, rows }
     }
 
     /// All rows' floats for one output's plane, and their factors.

@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use clboost_core::backend::{Bins, Room, Scores, Shard, Start, Training};
+use clboost_core::backend::{Bins, Cargo, Hold, Room, Scores, Shard, Start, Training};
 use clboost_core::data::Page;
 use clboost_core::train::grow::{BinForest, Found, Grove, Step, Sums};
 use clboost_core::{Error, Result};
@@ -22,6 +22,8 @@ use crew::Crew;
 
 mod fixed;
 use fixed::Gradients;
+
+mod handover;
 
 mod helpers;
 pub use helpers::Helpers;
@@ -63,6 +65,7 @@ impl Training for Cpu {
             scores: *scores,
             walkers: Crew::new(self),
             growth: None,
+            handed: Vec::new(),
         }))
     }
 
@@ -82,6 +85,8 @@ struct CpuShard {
     walkers: Crew<Walker>,
     /// Made when the first grove is planted.
     growth: Option<Growth>,
+    /// Room for the rows that are handed over.
+    handed: Vec<u32>,
 }
 
 struct Growth {
@@ -91,9 +96,24 @@ struct Growth {
 }
 
 impl Growth {
-    fn run(&mut self, scores: &CpuScores, step: &Step, pass: Pass) -> Found {
-        let gradients = Gradients::new(&self.grove, scores);
+    fn new(cpu: &Cpu, grove: &Arc<Grove>, columns: &Columns) -> Self {
+        let histograms = Histograms::new(cpu, columns.page.clone(), columns.blocks);
+        Self { grove: grove.clone(), partition: Partition::new(cpu, columns.blocks), histograms }
+    }
+
+    fn run(&mut self, gradients: Gradients<'_>, step: &Step, pass: Pass) -> Found {
         self.histograms.run(Work { gradients, partition: &self.partition, step }, pass)
+    }
+
+    fn run_own(&mut self, scores: &CpuScores, step: &Step, pass: Pass) -> Found {
+        self.run(Gradients::new(&self.grove.clone(), &scores.gradients, scores.shape.rows), step, pass)
+    }
+
+    fn built(&self, step: &Step) -> Vec<Sums> {
+        let Self { grove, histograms, .. } = self;
+        let mut all = vec![Sums::default(); histograms.built_len(grove, step)];
+        histograms.visit_built(grove, step, |at, sums| all[at..][..sums.len()].copy_from_slice(sums));
+        all
     }
 }
 
@@ -117,12 +137,11 @@ impl Shard for CpuShard {
         let Self { cpu, columns, .. } = self;
         let growth = self.growth.get_or_insert_with(|| {
             columns.transpose(&mut Crew::new(cpu));
-            let histograms = Histograms::new(cpu, columns.page.clone(), columns.blocks);
-            Growth { grove: grove.clone(), partition: Partition::new(cpu, columns.blocks), histograms }
+            Growth::new(cpu, grove, columns)
         });
         growth.grove = grove.clone();
         growth.histograms.reset();
-        Ok(growth.partition.plant(Gradients::new(grove, &self.scores)))
+        Ok(growth.partition.plant(Gradients::new(grove, &self.scores.gradients, columns.page.rows)))
     }
 
     fn build(&mut self, step: &Step) -> Result<()> {
@@ -130,21 +149,42 @@ impl Shard for CpuShard {
         growth.partition.split(step, &self.columns);
         // With no other shard to add up with, histograms wait for the search, which finds them in the cache.
         if !growth.grove.alone {
-            growth.run(&self.scores, step, Pass::Build);
+            growth.run_own(&self.scores, step, Pass::Build);
         }
         Ok(())
     }
 
-    fn route(&mut self, step: &Step) -> Result<()> {
-        planted(&mut self.growth)?.partition.split(step, &self.columns);
+    fn hand_over(&mut self, step: &Step, take: &mut dyn FnMut(Cargo<'_>) -> Result<()>) -> Result<()> {
+        let partition = &mut planted(&mut self.growth)?.partition;
+        partition.split(step, &self.columns);
+        let rows = handover::built_rows(&mut Crew::new(&self.cpu), partition, step, &mut self.handed);
+        take(Cargo { page: &self.columns.page, gradients: &self.scores.gradients, rows })
+    }
+
+    /// The page is in this memory already, so all its rows find their nodes again where they are.
+    fn carry(&mut self, steps: &[Step], cargo: Cargo<'_>, _hold: Hold) -> Result<()> {
+        let (Growth { grove, histograms, .. }, Some(step)) = (planted(&mut self.growth)?, steps.last())
+        else {
+            return Ok(());
+        };
+        let columns =
+            Columns::new(cargo.page.clone(), Blocks::new(cargo.page.rows, self.cpu.threads.count()));
+        let (mut visit, gradients) = (
+            Growth::new(&self.cpu, grove, &columns),
+            Gradients::new(grove, cargo.gradients, cargo.page.rows),
+        );
+        visit.partition.plant(gradients);
+        steps.iter().for_each(|step| visit.partition.split(step, &columns));
+        visit.run(gradients, step, Pass::Build);
+        let terms = visit.built(step);
+        histograms.visit_built(grove, step, |at, sums| {
+            sums.iter_mut().zip(&terms[at..]).for_each(|(sum, &term)| *sum += term)
+        });
         Ok(())
     }
 
     fn read_built(&mut self, step: &Step) -> Result<Vec<Sums>> {
-        let Growth { grove, histograms, .. } = planted(&mut self.growth)?;
-        let mut all = vec![Sums::default(); histograms.built_len(grove, step)];
-        histograms.visit_built(grove, step, |at, sums| all[at..][..sums.len()].copy_from_slice(sums));
-        Ok(all)
+        Ok(planted(&mut self.growth)?.built(step))
     }
 
     fn write_built(&mut self, step: &Step, all: &[Sums]) -> Result<()> {
@@ -156,6 +196,6 @@ impl Shard for CpuShard {
     fn search(&mut self, step: &Step) -> Result<Found> {
         let growth = planted(&mut self.growth)?;
         let pass = if growth.grove.alone { Pass::Both } else { Pass::Search };
-        Ok(growth.run(&self.scores, step, pass))
+        Ok(growth.run_own(&self.scores, step, pass))
     }
 }

@@ -82,7 +82,7 @@ struct Scratch {
 
 /// The rows of every node of a grove.
 pub struct Partition {
-    blocks: Blocks,
+    pub blocks: Blocks,
     trees: usize,
     /// By block and then tree.
     orders: Vec<Order>,
@@ -173,6 +173,13 @@ impl Partition {
             (skip, segments) = (skip - passed, &segments[1..]);
         }
         Rows { partition: self, tree: node.tree, segments, skip, remaining }
+    }
+
+    /// The rows that a node has in one block.
+    pub fn in_block(&self, node: NodeId, block: usize) -> &[LocalRow] {
+        let Node { tree, segments, .. } = &self.nodes[node as usize];
+        let found = segments.binary_search_by_key(&(block as u32), |segment| segment.block);
+        found.map_or(&[], |at| self.rows_at(*tree, &segments[at]))
     }
 
     /// For each block, all of its rows in every tree, by the node that they have reached.

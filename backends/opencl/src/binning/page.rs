@@ -6,7 +6,7 @@ use clboost_core::Result;
 use clboost_core::backend::{Bins, PagePlan};
 use clboost_core::data::{Cuts, Layout, Page, Symbols};
 
-use crate::runtime::{Buffer, Queue};
+use crate::runtime::{Buffer, Queue, copy_for_device};
 
 /// Some consecutive binned rows, with the same bytes as a [`Page`].
 #[derive(Debug)]
@@ -38,7 +38,7 @@ impl DevicePage {
                 let symbols = queue.device().buffer(bytes.len() / 4)?;
                 queue.upload(&symbols, .., 1, |start, words: &mut [u32]| {
                     let part: &mut [u8] = bytemuck::cast_slice_mut(words);
-                    part.copy_from_slice(&bytes[4 * start..][..part.len()]);
+                    copy_for_device(&bytes[4 * start..][..part.len()], part);
                 })?;
                 (Layout::Dense(layout.as_ref().clone()), symbols, None)
             }

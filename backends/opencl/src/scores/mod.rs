@@ -56,8 +56,14 @@ pub(crate) struct DeviceScores {
 
 impl Scoring for OpenCl {
     fn scores(&self, truth: &Truth<'_>) -> Result<Box<dyn Scores>> {
-        let queue = self.queue()?;
-        Ok(Box::new(DeviceScores {
+        Ok(Box::new(DeviceScores::new(self, truth)?))
+    }
+}
+
+impl DeviceScores {
+    pub(crate) fn new(device: &OpenCl, truth: &Truth<'_>) -> Result<Self> {
+        let queue = device.queue()?;
+        Ok(Self {
             shape: truth.shape.clone(),
             margins: queue.zeros(truth.shape.rows * truth.shape.outputs)?,
             gradients: Buffer::default(),
@@ -71,11 +77,9 @@ impl Scoring for OpenCl {
             orders: Vec::new(),
             ideals: Vec::new(),
             queue,
-        }))
+        })
     }
-}
 
-impl DeviceScores {
     fn allocate_gradients(&mut self) -> Result<()> {
         if self.gradients.is_empty() {
             self.gradients = self.queue.zeros(self.margins.len())?;

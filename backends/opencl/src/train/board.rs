@@ -19,6 +19,7 @@ pub struct Map {
     pub root_counts: u32,
     pub tasks: u32,
     pub task_count: u32,
+    pub counted: u32,
     pub totals: u32,
     pub bounds: u32,
     pub masks: u32,
@@ -39,6 +40,7 @@ impl Map {
             plane_rules: draft.put(&grove.rules),
             tree_rules: draft.put(&grove.trees),
             root_counts: draft.zeros::<u32>(grove.trees.len()),
+            counted: NONE,
             bounds: NONE,
             report_words: (words_in::<Choice>(1) + sums + cuts.category_words()).next_multiple_of(ALIGNMENT)
                 as u32,
@@ -79,7 +81,8 @@ pub fn words_in<T>(count: usize) -> usize {
     count * size_of::<T>() / size_of::<u32>()
 }
 
-fn unpack<T: Pod>(words: &[u32]) -> impl Iterator<Item = T> {
+/// The values in these words.
+pub fn unpack<T: Pod>(words: &[u32]) -> impl Iterator<Item = T> {
     bytemuck::cast_slice::<_, u8>(words).chunks(size_of::<T>()).map(bytemuck::pod_read_unaligned)
 }
 

@@ -6,27 +6,30 @@ use clboost_core::train::grow::Grove;
 
 use super::partition::{Growth, Partition, Work};
 use super::rows::Rows;
-
 use super::strips::{Member, Strip, Strips};
 use crate::runtime::{Buffer, Grid, Kernel};
 
 // These count rows, and were measured on an H100 with the `small`, `year` and `covtype` benchmarks.
-/// What it costs a work-group to start on a node and to flush it.
-const NODE_CHARGE: usize = 2560;
+/// What it costs a work-group to start on a node.
+const LEAST_CHARGE: usize = 1280;
+/// What it costs to start on one and to flush it.
+const MOST_CHARGE: usize = 2560;
 /// A run this short is added straight to global memory, unless its node crowds the bins of some feature.
 const DIRECT_ROWS: usize = 192;
 const DIRECT_ROWS_PER_BIN: usize = 128;
-/// With less than this for each compute unit, each gets one work-group.
-const LONE_ROWS: usize = 8192;
 /// No work-group is started for less.
 const LEAST_RANGE: usize = 32;
+
+/// The most work-groups that a compute unit is given, where there are few strips.
+const MOST_GROUPS: usize = 4;
 
 /// `Tuning` of histogram.cl.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Tuning {
     limbs: u32,
-    node_charge: u32,
+    least_charge: u32,
+    most_charge: u32,
     direct_rows: u32,
     direct_node_rows: u32,
 }
@@ -59,7 +62,7 @@ pub struct Histogram {
     members: Buffer<Member>,
     all_local: bool,
     /// Of any feature that a split can use.
-    fewest_bins: usize,
+    pub fewest_bins: usize,
 }
 
 impl Histogram {
@@ -82,11 +85,11 @@ impl Histogram {
 
     /// Plans a step of `tasks` tasks, which builds about `share` of each tree's rows.
     pub fn plan(&self, rows: &Rows, grove: &Grove, tasks: usize, share: f32) -> Plan {
-        let cost = ((grove.trees.len() * rows.page.rows) as f32 * share) as usize + tasks * LEAST_RANGE / 2;
+        let cost = ((grove.trees.len() * rows.page.rows) as f32 * share) as usize + tasks * LEAST_CHARGE;
         let (across, units) =
             (self.strips.len() * grove.planes(), rows.queue().device().capabilities().compute_units);
-        // More groups on a unit hide each other's waits, but each has its own flushes to make.
-        let at_once = if cost * across < units * LONE_ROWS { units } else { rows.shape.histogram_groups };
+        // More groups on a unit even out their times, but each has its own flushes to make.
+        let at_once = (cost * across / (units * rows.shape.histogram_rows)).clamp(1, MOST_GROUPS) * units;
         // The fewest waves of work-groups that leave little of the last one empty.
         let waves = (1..8).find(|waves| 10 * (waves * at_once % across) <= waves * at_once).unwrap_or(8);
         let ranges = (waves * at_once / across).min(cost / LEAST_RANGE).max(1);
@@ -97,11 +100,12 @@ impl Histogram {
             clears: 1,
             first_output: grove.first_output as u32,
             listed_roots: (grove.sampled || grove.planes() > grove.width).into(),
-            whole_rows: if self.all_local && range > 2 * NODE_CHARGE { (range / 2) as u32 } else { 0 },
+            whole_rows: if self.all_local && range > 2 * MOST_CHARGE { (range / 2) as u32 } else { 0 },
         };
         let tuning = Tuning {
             limbs: 1 + u32::from(grove.wide),
-            node_charge: NODE_CHARGE as u32,
+            least_charge: LEAST_CHARGE as u32,
+            most_charge: MOST_CHARGE as u32,
             direct_rows: DIRECT_ROWS as u32,
             direct_node_rows: (DIRECT_ROWS_PER_BIN * self.fewest_bins) as u32,
         };

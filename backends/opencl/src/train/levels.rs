@@ -6,13 +6,13 @@ use clboost_core::train::grow::{BinNode, BinTree, Child, Found, Levels, NONE, Or
 use super::board::{Draft, Map, words_in};
 use super::partition::Batch;
 use super::rows::{Forest, Rows};
-use super::split::NextLevel;
+use super::split::Next;
 use super::workshop::{BUILT_SHARE, Workshop};
 use crate::runtime::Buffer;
 
-/// As [`clboost_core::backend::Shard::grow_levels`].
+/// As [`clboost_core::backend::Runner::grow_levels`].
 pub fn grow(
-    rows: &mut Rows,
+    rows: &Rows,
     shop: &mut Workshop,
     board: &mut Buffer<u32>,
     levels: &Levels,
@@ -40,6 +40,7 @@ pub fn grow(
     let mut draft = Draft::default();
     let mut map = Map::of_grove(&mut draft, &grove, &cuts);
     let roots = draft.put(&(0..trees as u32).map(root).collect::<Vec<_>>());
+    let least_gains = draft.put(&grove.trees.iter().map(|tree| tree.min_gain).collect::<Vec<_>>());
     map.masks = draft.put(&levels.masks);
     map.tasks = draft.put(&(0..trees as u32).map(root_task).collect::<Vec<_>>());
     map.task_count = trees as u32;
@@ -67,8 +68,9 @@ pub fn grow(
         shop.build(rows, board, map, plan, batches)?;
 
         let ((tasks, totals), width) = (places[depth as usize % 2], (trees as u32) << depth);
-        let next = NextLevel {
+        let next = Next {
             tasks,
+            least_gains,
             totals,
             nodes,
             values,
@@ -76,9 +78,10 @@ pub fn grow(
             first_node: width - trees as u32,
             masks: first_mask(depth as usize + 1),
             mask_words: mask_words as u32,
+            ..Next::none()
         };
         map.keep = (depth + 1 < levels.depth).into();
-        shop.search(rows, board, map, Some(next))?;
+        shop.search(rows, board, map, next)?;
         let reports = map.reports + map.reports_of(map.task_count as usize) as u32;
         map = Map { tasks, task_count: width, totals, reports, ..map };
     }

@@ -1,5 +1,7 @@
 //! Which node each row is in, and the segments of rows that histograms are built from.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 use clboost_core::Result;
 use clboost_core::train::grow::{Grove, NONE, Task};
@@ -54,6 +56,17 @@ impl Batch {
         tasks.chunks(Shape::PARTITION_TASKS).zip((0..).step_by(Shape::PARTITION_TASKS)).map(batch).collect()
     }
 
+    /// One batch that finds the tasks of this one and of a `later` one, wherever they are.
+    pub fn through(self, later: Self) -> Self {
+        Self { nodes: later.first_node + later.nodes - self.first_node, ..self }
+    }
+
+    /// The batch of all tasks of a sprint's step, whose parents are among `nodes`.
+    pub fn of_sprint(tasks: usize, trees: usize, nodes: Range<u32>, task_of: u32) -> Self {
+        let (tasks, trees, first_node) = (tasks as u32, trees as u32, nodes.start);
+        Self { first_task: 0, tasks, first_tree: 0, trees, first_node, nodes: nodes.len() as u32, task_of }
+    }
+
     /// The batches that split all nodes at `depth` of complete trees.
     pub fn of_level(trees: u32, depth: u32) -> impl Iterator<Item = Self> {
         let all = trees << depth;
@@ -76,6 +89,7 @@ impl Batch {
 /// The state of a page's rows in a grove.
 pub struct Partition {
     plant: Kernel,
+    clear: Kernel,
     split: Kernel,
     /// By tree and row; `u16` or `u32`, as the kernels were built.
     pub positions: Buffer<u16>,
@@ -90,6 +104,7 @@ impl Partition {
         let (device, cells) = (rows.queue().device(), grove.trees.len() * rows.page.rows);
         Ok(Self {
             plant: rows.program.kernel("plant")?,
+            clear: rows.program.kernel("clear")?,
             split: rows.program.kernel("partition")?,
             positions: device.buffer(cells * rows.position_bytes / size_of::<u16>())?,
             lists: device.buffer(cells)?,
@@ -106,6 +121,13 @@ impl Partition {
         let arguments =
             (board, map, growth, gradients, &self.positions, &self.lists, &self.counts, nodes, pool);
         rows.queue().launch(&mut self.plant, grid, arguments)
+    }
+
+    /// Clears the slots of the map's tasks.
+    pub fn clear(&mut self, rows: &Rows, work: &Work<'_>) -> Result<()> {
+        let Work { board, map, growth, pool } = *work;
+        let grid = Grid::linear(Self::groups(rows, work, 1), THREADS);
+        rows.queue().launch(&mut self.clear, grid, (board, map, Growth { whole_rows: 0, ..growth }, pool))
     }
 
     /// Splits the nodes of a batch, and clears the slots of its tasks.

@@ -10,7 +10,7 @@ use clboost_kernels::train as source;
 use super::shape::{Shape, THREADS};
 use super::strips::{Feature, features};
 use crate::binning::DevicePage;
-use crate::runtime::{Buffer, Grid, Kernel, Program, Queue};
+use crate::runtime::{Buffer, Grid, Program, Queue};
 use crate::scores::DeviceScores;
 
 /// Beside the histograms of rows of more bytes than this, routing takes too little time to be worth a copy.
@@ -51,7 +51,6 @@ pub struct Rows {
     pub position_bytes: usize,
     /// The page byte by byte, for routing; empty if routing reads the rows.
     columns: Buffer<u32>,
-    score: Kernel,
 }
 
 impl Rows {
@@ -59,16 +58,7 @@ impl Rows {
         let shape = Shape::of(scores.queue.device().capabilities());
         let features = scores.queue.buffer_from(&features(&page.cuts, &page.layout, &[]))?;
         let program = build(&scores.queue, &page.layout, &shape, 2)?;
-        Ok(Self {
-            score: program.kernel("score")?,
-            page,
-            scores,
-            shape,
-            features,
-            program,
-            position_bytes: 2,
-            columns: Buffer::default(),
-        })
+        Ok(Self { page, scores, shape, features, program, position_bytes: 2, columns: Buffer::default() })
     }
 
     pub fn queue(&self) -> &Queue {
@@ -114,20 +104,14 @@ impl Rows {
     pub fn prepare(&mut self, nodes: usize, directions: &[f32]) -> Result<()> {
         let bytes = if nodes < u16::MAX.into() { 2 } else { 4 };
         let program = build(self.queue(), &self.page.layout, &self.shape, bytes)?;
-        self.score = program.kernel("score")?;
         (self.program, self.position_bytes) = (program, bytes);
         self.queue().write(&self.features, 0, &features(&self.page.cuts, &self.page.layout, directions))
     }
 
     /// Adds the leaves of a forest on the board to the margins, going on from `positions` if given.
-    pub fn score(
-        &mut self,
-        board: &Buffer<u32>,
-        forest: Forest,
-        positions: Option<&Buffer<u16>>,
-    ) -> Result<()> {
-        let (page, shape) = (&self.page, self.page_shape());
-        let symbols = if self.columns.is_empty() { &page.symbols } else { &self.columns };
+    pub fn score(&self, board: &Buffer<u32>, forest: Forest, positions: Option<&Buffer<u16>>) -> Result<()> {
+        let (page, shape, symbols) = (&self.page, self.page_shape(), self.routed());
+        let mut kernel = self.program.kernel("score")?;
         let arguments = (
             board,
             forest,
@@ -138,7 +122,7 @@ impl Rows {
             positions,
             &self.scores.margins,
         );
-        self.scores.queue.launch(&mut self.score, Grid::covering(page.rows, THREADS), arguments)
+        self.scores.queue.launch(&mut kernel, Grid::covering(page.rows, THREADS), arguments)
     }
 }
 
@@ -151,6 +135,7 @@ fn build(queue: &Queue, layout: &Layout, shape: &Shape, position_bytes: usize) -
         source::SEGMENT,
         source::PLANT,
         source::PARTITION,
+        source::SCATTER,
         source::COUNTERS,
         if sparse { source::HISTOGRAM_SPARSE } else { source::HISTOGRAM_DENSE },
         source::HISTOGRAM,
@@ -165,8 +150,7 @@ fn build(queue: &Queue, layout: &Layout, shape: &Shape, position_bytes: usize) -
         ("THREADS", shape.histogram_threads),
         ("LANES", shape.lanes),
         ("LOCAL_BINS", shape.local_bins()),
-        ("LOCAL_PAD", shape.pad),
-        ("SKIP_MISSING", dense.is_some_and(|dense| dense.mostly_missing).into()),
+        ("SCATTER_THREADS", Shape::SCATTER_THREADS),
         ("HAS_WIDE_LANES", dense.is_some_and(|dense| dense.wide_lanes > 0).into()),
     ];
     queue.device().program(&sources, &defines)

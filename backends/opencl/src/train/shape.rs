@@ -10,12 +10,10 @@ pub const THREADS: usize = 256;
 pub struct Shape {
     /// The byte lanes that a histogram work-group holds in local memory.
     pub lanes: usize,
-    /// The words between its gradient and its hessian counters.
-    pub pad: usize,
     /// Its threads.
     pub histogram_threads: usize,
-    /// How many of those work-groups the device runs at once.
-    pub histogram_groups: usize,
+    /// A compute unit is given one such work-group for each of this many rows.
+    pub histogram_rows: usize,
     /// Enough work-groups of [`THREADS`] to keep the device busy to the end.
     pub streaming_groups: usize,
 }
@@ -27,15 +25,17 @@ impl Shape {
     /// The rows that each thread of a partition holds.
     pub const PARTITION_ROWS: usize = 4;
 
+    /// The threads that scatter one row.
+    pub const SCATTER_THREADS: usize = 8;
+
     pub fn of(device: &Capabilities) -> Self {
         let counter_bytes = |lanes: usize| lanes * 256 * 2 * size_of::<u32>();
-        // 32 lanes give each thread of a 32-wide warp its own bank, but only pay if two groups fit.
+        // 32 lanes give each thread of a 32-wide warp its own bank, if the device has room to spare for them.
         let roomy = device.local_memory > 2 * counter_bytes(32) && device.max_threads >= 512;
         Self {
             lanes: if roomy { 32 } else { 16 },
-            pad: if roomy { 16 } else { 0 },
             histogram_threads: if roomy { 512 } else { THREADS },
-            histogram_groups: device.compute_units * if roomy { 2 } else { 4 },
+            histogram_rows: if roomy { 32768 } else { 2048 },
             streaming_groups: device.compute_units * 16,
         }
     }

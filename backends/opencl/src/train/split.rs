@@ -12,6 +12,9 @@ use super::rows::Rows;
 use super::shape::THREADS;
 use crate::runtime::{Buffer, Grid, Kernel};
 
+/// A bound on the candidates of one task and feature: three for each child, in a buffer up to half empty.
+pub const BYTES_PER_FEATURE: usize = 2 * 3 * 2 * size_of::<[u32; 4]>();
+
 /// `Search` of search.cl.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
@@ -24,18 +27,33 @@ struct Settings {
     max_cat_threshold: u32,
 }
 
-/// `NextLevel` of choose.cl.
+/// `Next` of advance.cl.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct NextLevel {
+pub struct Next {
     pub tasks: u32,
     pub totals: u32,
+    pub least_gains: u32,
+    pub first_node: u32,
+    pub cleared_cells: u32,
     pub nodes: u32,
     pub values: u32,
     pub trees: u32,
-    pub first_node: u32,
     pub masks: u32,
     pub mask_words: u32,
+    pub task_of: u32,
+    pub tallies: u32,
+    pub capacity: u32,
+    pub slots: u32,
+    pub slot_count: u32,
+    pub first_child: u32,
+}
+
+impl Next {
+    /// Leaves the next step to the host.
+    pub fn none() -> Self {
+        Self { tasks: NONE, task_of: NONE, ..Self::zeroed() }
+    }
 }
 
 /// The kernels that search histograms, for one form of grove.
@@ -59,6 +77,7 @@ impl Search {
             source::SEARCH,
             source::SPLIT_NUMBERS,
             source::SPLIT_CATEGORIES,
+            source::ADVANCE,
             source::CHOOSE,
         ];
         let program = device.program(&sources, &[("WIDTH", grove.width), ("PLANES", grove.planes())])?;
@@ -74,13 +93,13 @@ impl Search {
         })
     }
 
-    /// Writes the report of each of the map's entries, and the next level if there is a place for one.
+    /// Writes the report of each of the map's entries, and the next step if there is a place for one.
     pub fn run(
         &mut self,
         rows: &Rows,
         grove: &Grove,
         (board, map, pool): (&Buffer<u32>, Map, &Buffer<Sums>),
-        next: Option<NextLevel>,
+        next: Next,
     ) -> Result<()> {
         let (queue, features, ends) = (rows.queue(), &rows.features, 2 * self.categorical.len());
         let (tasks, entries) = (map.task_count as usize, 2 * map.task_count as usize);
@@ -95,12 +114,14 @@ impl Search {
             max_cat_to_onehot: grove.max_cat_to_onehot,
             max_cat_threshold: grove.max_cat_threshold,
         };
-        let (candidates, next) =
-            (&self.candidates, next.unwrap_or(NextLevel { tasks: NONE, ..Zeroable::zeroed() }));
+        // Where only a bound on the tasks is known, few work-groups should be started in vain.
+        let most_groups = if map.counted == NONE { usize::MAX } else { 2 * rows.shape.streaming_groups };
+        let sharing = |items: usize, across: usize| items.min(most_groups.div_ceil(across.max(1)));
+        let candidates = &self.candidates;
 
-        let grid = Grid { groups: [features.len(), tasks, 1], threads: 64 };
+        let grid = Grid { groups: [features.len(), sharing(tasks, features.len()), 1], threads: 64 };
         queue.launch(&mut self.numbers, grid, (board, map, settings, features, pool, candidates))?;
-        let grid = Grid { groups: [ends, entries, 1], threads: THREADS };
+        let grid = Grid { groups: [ends, sharing(entries, ends), 1], threads: THREADS };
         queue.launch(
             &mut self.categories,
             grid,

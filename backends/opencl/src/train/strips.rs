@@ -51,7 +51,6 @@ const DIRECT: u32 = 2;
 #[derive(Clone, Copy, Default, Pod, Zeroable)]
 #[repr(C)]
 pub struct Strip {
-    missing: [u8; 2 * PIECE_BYTES],
     kind: u32,
     piece: u32,
     pieces: u32,
@@ -59,7 +58,6 @@ pub struct Strip {
     length: u32,
     lanes: u32,
     used_lanes: u32,
-    padding: u32,
 }
 
 /// `Member` of counters.cl.
@@ -108,13 +106,7 @@ impl Strips {
             let (piece, pieces) =
                 ((index * shape.lanes / PIECE_BYTES) as u32, (lanes.len() / PIECE_BYTES) as u32);
             let strip = self.add_lanes(lanes.iter(), cuts, layout);
-            let mut missing = [0; 2 * PIECE_BYTES];
-            for (lane, features) in missing.iter_mut().zip(lanes) {
-                let symbol =
-                    |&feature: &usize| (cuts.bins(feature).len() << layout.fields[feature].shift) as u8;
-                *lane = features.iter().map(symbol).fold(0, |lane, symbol| lane | symbol);
-            }
-            self.strips.push(Strip { missing, kind: NARROW, piece, pieces, length: 256, ..strip });
+            self.strips.push(Strip { kind: NARROW, piece, pieces, length: 256, ..strip });
         }
         for (index, bytes) in wide.chunks(PIECE_BYTES).enumerate() {
             let strip = self.add_lanes(bytes.iter().step_by(2), cuts, layout);

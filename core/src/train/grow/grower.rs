@@ -9,7 +9,7 @@ use super::order::splits_in_order;
 use super::sizes::{MAX_SLOTS, TreeSizes};
 use super::stepper::Stepper;
 use super::units::{Scales, TreeUnits};
-use super::{Found, Grove, Levels, NodeId, Sums, harvest};
+use super::{Convoy, Found, Grove, Levels, NodeId, Sums, harvest};
 use crate::Result;
 use crate::backend::{Shard, Start};
 use crate::data::Cuts;
@@ -32,6 +32,8 @@ pub struct Grower<'a> {
     pub rows: usize,
     /// The least of all shards' histogram budgets.
     pub histogram_budget: usize,
+    /// The team's members, in order.
+    pub convoys: &'a [Convoy],
     /// The factor on leaves.
     pub rate: f32,
     /// Whether the trees are added to the shards' margins as they finish.
@@ -69,7 +71,9 @@ impl Grower<'_> {
         mut columns: Vec<TreeColumns<'_>>,
     ) -> Result<Vec<Tree>> {
         let at_once = match self.levels(grove, &mut columns) {
-            Some(levels) => team.lead().grow_levels(grove, &levels)?,
+            Some(levels) => {
+                team.lead().runner().map(|runner| runner.grow_levels(grove, &levels)).transpose()?
+            }
             None => None,
         };
         let margins_are_due = self.update_margins && at_once.is_none();
@@ -77,12 +81,18 @@ impl Grower<'_> {
             replay(Nursery::of_roots(grove, self.cuts, sums), &found)
         } else {
             let mut nursery = Nursery::of_roots(grove, self.cuts, team.sum(|shard| shard.plant(grove))?);
-            Stepper::new(self.params, &mut nursery, columns).run(team)?;
+            Stepper::new(self.params, &mut nursery, columns).run(
+                team,
+                self.convoys,
+                self.suits_runner(grove),
+            )?;
             nursery
         };
 
         let roots = 0..grove.trees.len() as NodeId;
-        let splits: Vec<_> = roots.map(|root| splits_in_order(&nursery, root, self.params)).collect();
+
+        let splits: Vec<_> = roots.map(|root| splits_in_order(&nursery, root, self.params).nodes).collect();
+
         if margins_are_due {
             let forest = harvest::reached(&nursery, splits.iter().flatten().copied());
             team.each(|_, shard| shard.add_trees(&forest, Start::Reached))?;
@@ -93,12 +103,16 @@ impl Grower<'_> {
             .collect())
     }
 
+    /// Whether no rule that only the host knows bears on a step.
+    fn suits_runner(&self, grove: &Grove) -> bool {
+        grove.alone && grove.width == 1 && grove.directions.is_empty() && !self.columns.varies_by_node()
+    }
+
     /// The plan for growth with no word from the host, if this grove needs none.
     fn levels(&self, grove: &Grove, columns: &mut [TreeColumns<'_>]) -> Option<Levels> {
         let depth = self.params.max_depth;
         let complete_fits = (1..=16).contains(&depth) && grove.trees.len() << (depth - 1) <= grove.slots;
-        let is_plain = grove.width == 1 && grove.directions.is_empty() && !self.columns.varies_by_node();
-        (grove.alone && self.params.max_leaves == 0 && complete_fits && is_plain).then(|| {
+        (self.suits_runner(grove) && self.params.max_leaves == 0 && complete_fits).then(|| {
             let mut masks = Vec::new();
             for level in 0..depth as usize {
                 columns.iter_mut().for_each(|tree| masks.extend(tree.level_mask(level)));
@@ -153,7 +167,7 @@ impl Grower<'_> {
     }
 }
 
-/// Makes the nodes that [`Shard::grow_levels`] made, by taking the same decisions.
+/// Makes the nodes that [`crate::backend::Runner::grow_levels`] made, by taking the same decisions.
 fn replay<'a>(mut nursery: Nursery<'a>, found: &Found) -> Nursery<'a> {
     let trees = nursery.buds.len();
     let mut entries: Vec<usize> = (0..trees).collect();

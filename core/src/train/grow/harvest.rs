@@ -42,8 +42,9 @@ pub(super) fn tree(nursery: &Nursery<'_>, root: NodeId, splits: &[NodeId], scale
             children,
             gain: real(offer.gain.into(), gain_shift),
         });
-        for (output, (&weight, scales)) in nursery.weights(node).iter().zip(scales).enumerate() {
-            tree.values[number * nursery.grove.width + output] = real(weight.into(), scales.weight_shift());
+        for (index, (output, scales)) in nursery.outputs(node).iter().zip(scales).enumerate() {
+            tree.values[number * nursery.grove.width + index] =
+                real(output.weight.into(), scales.weight_shift());
         }
     }
     tree

@@ -8,6 +8,9 @@ pub mod gain;
 mod grove;
 pub use grove::{Grove, PlaneRules, TreeRules};
 
+mod sprint;
+pub use sprint::Sprint;
+
 mod step;
 pub use step::{Child, Choice, Found, Levels, NONE, NodeId, Origin, Slot, Step, Task};
 
@@ -16,6 +19,9 @@ pub use sums::Sums;
 
 mod columns;
 pub use columns::ColumnRules;
+
+mod convoy;
+pub use convoy::Convoy;
 
 mod grower;
 pub use grower::Grower;

@@ -5,7 +5,7 @@ use super::{BinNode, Choice, Found, Grove, NONE, NodeId, Sums};
 use crate::data::Cuts;
 
 /// A node that exists, though its tree may not keep it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Bud {
     pub tree: usize,
     pub depth: u32,
@@ -28,14 +28,23 @@ pub(super) struct Offer {
     categories: usize,
 }
 
+/// A node's weight for one output, and the range that it had to lie in.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Output {
+    pub weight: f32,
+    pub bounds: [f32; 2],
+}
+
+/// Room is made at once for this many nodes, or all that a grove can have.
+const RESERVED_NODES: usize = 1 << 10;
+
 /// All nodes of a grove, by id.
 pub(super) struct Nursery<'a> {
     pub grove: &'a Grove,
     pub cuts: &'a Cuts,
     pub buds: Vec<Bud>,
     sums: Vec<Sums>,
-    weights: Vec<f32>,
-    bounds: Vec<[f32; 2]>,
+    outputs: Vec<Output>,
     offered_sums: Vec<Sums>,
     categories: Vec<u32>,
 }
@@ -43,20 +52,26 @@ pub(super) struct Nursery<'a> {
 impl<'a> Nursery<'a> {
     pub fn of_roots(grove: &'a Grove, cuts: &'a Cuts, sums: Vec<Sums>) -> Self {
         let root = |tree| Bud { tree, depth: 0, parent: NONE, offer: None, left: None };
-        let weight = |(output, rules): (usize, &super::PlaneRules)| {
-            let total = sums[output / grove.width * grove.planes() + output % grove.width];
-            gain::weight(total.to_floats(), rules.penalty(rules.widest_bounds()))
+        let output = |(output, rules): (usize, &super::PlaneRules)| {
+            let (total, bounds) =
+                (sums[output / grove.width * grove.planes() + output % grove.width], rules.widest_bounds());
+            Output { weight: gain::weight(total.to_floats(), rules.penalty(bounds)), bounds }
         };
-        Self {
+        let mut nursery = Self {
             grove,
             cuts,
             buds: (0..grove.trees.len()).map(root).collect(),
-            weights: grove.rules.iter().enumerate().map(weight).collect(),
-            bounds: grove.rules.iter().map(super::PlaneRules::widest_bounds).collect(),
+            outputs: grove.rules.iter().enumerate().map(output).collect(),
             sums,
             offered_sums: Vec::new(),
             categories: Vec::new(),
-        }
+        };
+        let nodes = grove.max_nodes.min(RESERVED_NODES);
+        nursery.buds.reserve(nodes);
+        nursery.sums.reserve(nodes);
+        nursery.outputs.reserve(nodes);
+        nursery.offered_sums.reserve(nodes);
+        nursery
     }
 
     pub fn bud(&self, node: NodeId) -> &Bud {
@@ -67,21 +82,17 @@ impl<'a> Nursery<'a> {
         &self.sums[node as usize * self.grove.planes()..][..self.grove.planes()]
     }
 
-    pub fn weights(&self, node: NodeId) -> &[f32] {
-        &self.weights[node as usize * self.grove.width..][..self.grove.width]
-    }
-
-    pub fn bounds(&self, node: NodeId) -> &[[f32; 2]] {
-        &self.bounds[node as usize * self.grove.width..][..self.grove.width]
+    pub fn outputs(&self, node: NodeId) -> &[Output] {
+        &self.outputs[node as usize * self.grove.width..][..self.grove.width]
     }
 
     /// The values that the node would have as a leaf.
     pub fn leaf_values(&self, node: NodeId) -> impl Iterator<Item = f32> {
         let rules = self.grove.rules_of(self.bud(node).tree);
-        self.weights(node)
+        self.outputs(node)
             .iter()
             .zip(rules)
-            .map(|(&weight, rules)| gain::leaf_value(weight, rules.leaf_factors))
+            .map(|(output, rules)| gain::leaf_value(output.weight, rules.leaf_factors))
     }
 
     /// The node's hessian, in its tree's units.
@@ -105,17 +116,21 @@ impl<'a> Nursery<'a> {
     /// Takes note of what a search found for a node, if that gains enough.
     pub fn consider(&mut self, node: NodeId, found: &Found, entry: usize) {
         let (grove, choice, tree) = (self.grove, found.choices[entry], self.bud(node).tree);
-        let outputs = grove.rules_of(tree).iter().zip(self.sums(node)).zip(self.bounds(node));
-        let unsplit = outputs.fold(0.0, |total, ((rules, sums), &bounds)| {
-            total + gain::leaf_gain(grove.form, sums.to_floats(), rules.penalty(bounds)) * rules.gain_share
+        let outputs = grove.rules_of(tree).iter().zip(self.sums(node)).zip(self.outputs(node));
+        let unsplit = outputs.fold(0.0, |total, ((rules, sums), output)| {
+            total
+                + gain::leaf_gain(grove.form, sums.to_floats(), rules.penalty(output.bounds))
+                    * rules.gain_share
         });
         let gain = choice.score - unsplit;
         if choice.feature != NONE && gain >= grove.trees[tree].min_gain {
             let offer =
                 Offer { choice, gain, sums: self.offered_sums.len(), categories: self.categories.len() };
             self.offered_sums.extend(&found.left[entry * grove.planes()..][..grove.planes()]);
-            let set = entry * (found.categories.len() / found.choices.len());
-            self.categories.extend(&found.categories[set..][..self.set_words(choice)]);
+            if let words @ 1.. = self.set_words(choice) {
+                let set = entry * (found.categories.len() / found.choices.len());
+                self.categories.extend(&found.categories[set..][..words]);
+            }
             self.buds[node as usize].offer = Some(offer);
         }
     }
@@ -145,19 +160,25 @@ impl<'a> Nursery<'a> {
         let (planes, width) = (grove.planes(), grove.width);
         let Bud { tree, depth, .. } = *self.bud(node);
         self.buds[node as usize].left = Some(left as NodeId);
-        self.buds.resize(left + 2, Bud { tree, depth: depth + 1, parent: node, offer: None, left: None });
+        let child = Bud { tree, depth: depth + 1, parent: node, offer: None, left: None };
+        self.buds.extend([child; 2]);
 
-        self.sums.extend(&self.offered_sums[offer.sums..][..planes]);
-        for plane in 0..planes {
-            self.sums.push(self.sums(node)[plane] - self.offered_sums[offer.sums + plane]);
-        }
-        self.weights.resize((left + 2) * width, 0.0);
-        self.bounds.resize((left + 2) * width, [0.0; 2]);
         let direction = grove.direction(offer.choice.feature as usize);
-        for (output, rules) in grove.rules_of(tree).iter().enumerate() {
-            let [lower, upper] = self.bounds(node)[output];
-            let sides = [left, left + 1].map(|child| self.sums[child * planes + output].to_floats());
-            let weights = gain::child_weights(grove.form, sides, rules.penalty([lower, upper]), direction);
+        self.sums.extend(std::iter::repeat_n(Sums::default(), 2 * planes));
+        self.outputs.extend(std::iter::repeat_n(Output::default(), 2 * width));
+        for plane in 0..planes {
+            let goes_left = self.offered_sums[offer.sums + plane];
+            let sums = [goes_left, self.sums(node)[plane] - goes_left];
+            (self.sums[left * planes + plane], self.sums[(left + 1) * planes + plane]) = sums.into();
+            let Some(rules) = grove.rules_of(tree).get(plane) else { continue };
+
+            let [lower, upper] = self.outputs(node)[plane].bounds;
+            let weights = gain::child_weights(
+                grove.form,
+                sums.map(Sums::to_floats),
+                rules.penalty([lower, upper]),
+                direction,
+            );
             let middle = 0.5 * (weights[0] + weights[1]);
             let bounds = match direction {
                 1.0 => [[lower, middle], [middle, upper]],
@@ -165,8 +186,8 @@ impl<'a> Nursery<'a> {
                 _ => [[lower, upper]; 2],
             };
             for side in 0..2 {
-                self.weights[(left + side) * width + output] = weights[side];
-                self.bounds[(left + side) * width + output] = bounds[side];
+                self.outputs[(left + side) * width + plane] =
+                    Output { weight: weights[side], bounds: bounds[side] };
             }
         }
         left as NodeId

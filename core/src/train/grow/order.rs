@@ -11,28 +11,43 @@ use crate::train::{GrowPolicy, Params};
 /// benchmarks, this one adds no step and wastes about a tenth of the splits, against half with no guess.
 const GUESSED_GAIN: f32 = 0.75;
 
+/// Imaginary nodes stop at about this many more than the real ones, however many leaves are allowed.
+const MOST_IMAGINED: usize = 1 << 10;
+
+/// The splits of one tree.
+pub(super) struct Splits {
+    pub nodes: Vec<NodeId>,
+    /// The least gain among them, if they use up the leaves; otherwise 0.
+    pub least_gain: f32,
+}
+
 /// The nodes that growing one leaf at a time would split, in order, as far as is known.
 ///
 /// The list is exact up to and including its first node that has no children yet. From there on, such
 /// nodes are given imaginary descendants that use up leaves, so that the rest are likely to be kept.
-pub(super) fn splits_in_order(nursery: &Nursery<'_>, root: NodeId, params: &Params) -> Vec<NodeId> {
+pub(super) fn splits_in_order(nursery: &Nursery<'_>, root: NodeId, params: &Params) -> Splits {
     let mut line = Line { by_gain: params.grow_policy == GrowPolicy::LossGuide, ..Line::default() };
     let offered = |node: NodeId| nursery.bud(node).offer.map(|offer| (offer.gain, node));
     offered(root).into_iter().for_each(|entry| line.join(entry));
 
-    let mut splits = Vec::new();
+    let (mut nodes, mut least_gain) = (Vec::new(), f32::INFINITY);
     for _ in 0..params.max_leaves.wrapping_sub(1) {
-        let Some((gain, node)) = line.next() else { break };
+        let Some((gain, node)) = line.next() else { return Splits { nodes, least_gain: 0.0 } };
+        least_gain = least_gain.min(gain);
         if node != NONE {
-            splits.push(node);
+            nodes.push(node);
         }
         let children = match nursery.buds.get(node as usize).and_then(|bud| bud.left) {
             Some(left) => [offered(left), offered(left + 1)],
-            None => [(params.max_leaves > 0).then_some((gain * GUESSED_GAIN, NONE)); 2],
+            None => {
+                let may_imagine =
+                    params.max_leaves > 0 && line.joined.len() < 2 * nursery.buds.len() + MOST_IMAGINED;
+                [may_imagine.then_some((gain * GUESSED_GAIN, NONE)); 2]
+            }
         };
         children.into_iter().flatten().for_each(|entry| line.join(entry));
     }
-    splits
+    Splits { nodes, least_gain }
 }
 
 /// Nodes that wait to be split: the greatest gain first if `by_gain`, and among equals the first to join.
@@ -40,18 +55,23 @@ pub(super) fn splits_in_order(nursery: &Nursery<'_>, root: NodeId, params: &Para
 struct Line {
     by_gain: bool,
     joined: Vec<(f32, NodeId)>,
-    /// A gain's bits, which sort as it does since it is positive, above the complement of its place.
+    /// If by gain: a gain's bits, which sort as it does since it is positive, above the complement of its place.
     waiting: BinaryHeap<u64>,
+    /// Otherwise, how many have left.
+    served: usize,
 }
 
 impl Line {
     fn join(&mut self, (gain, node): (f32, NodeId)) {
-        let urgency = if self.by_gain { gain.to_bits() } else { 0 };
-        self.waiting.push(u64::from(urgency) << 32 | u64::from(!(self.joined.len() as u32)));
+        if self.by_gain {
+            self.waiting.push(u64::from(gain.to_bits()) << 32 | u64::from(!(self.joined.len() as u32)));
+        }
         self.joined.push((gain, node));
     }
 
     fn next(&mut self) -> Option<(f32, NodeId)> {
-        self.waiting.pop().map(|key| self.joined[!(key as u32) as usize])
+        let place = if self.by_gain { !(self.waiting.pop()? as u32) as usize } else { self.served };
+        self.served += 1;
+        self.joined.get(place).copied()
     }
 }

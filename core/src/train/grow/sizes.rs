@@ -33,7 +33,7 @@ impl TreeSizes {
             width,
             planes: width + usize::from(params.min_data_in_leaf > 1),
             nodes,
-            slots: (nodes / 4).min(leaves.map_or(MAX_SLOTS, |leaves| leaves * 3 / 2)).clamp(2, MAX_SLOTS),
+            slots: (nodes / 4).min(leaves.map_or(MAX_SLOTS, |leaves| leaves * 2)).clamp(2, MAX_SLOTS),
         }
     }
 }

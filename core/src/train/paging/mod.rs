@@ -1,8 +1,8 @@
 //! Rows that do not fit their device.
 //!
-//! As many rows as fit stay on the device, in ordinary shards. The rest are *streamed*: their labels,
-//! margins and gradients are kept by the host's backend, and their bins wait in pages, in host memory or on
-//! disk. For each step a page becomes a shard on the device for a moment, and then leaves nothing behind.
+//! As many rows as fit stay on the device, in ordinary shards. The host's backend looks after the rest: as many
+//! as it has room for in shards of its own, and the others in pages on disk. For each step these *guests* hand
+//! the rows of the built children to a shard on the device, which adds them to its histograms.
 
 mod plan;
 pub(super) use plan::{Needs, Plan};

@@ -2,16 +2,13 @@
 
 use std::ops::Range;
 
-use crate::backend::Room;
+use crate::backend::{Hold, Room};
 use crate::data::{Cuts, Dataset, Layout, Storage};
-use crate::train::grow::{Sums, TreeSizes};
+use crate::train::grow::{Convoy, Sums, TreeSizes};
 use crate::train::{Metric, Objective, Params};
 use crate::{Error, Result, memory};
 
-/// The pages that are on a device at once, so that one travels while another is worked on.
-pub const PAGES_IN_FLIGHT: usize = 2;
-
-/// A page takes one part in this many of a device, unless it would then be shorter than the least.
+/// A hold, or a page, takes one part in this many of a device, unless it would then be shorter than the least.
 const PAGE_SHARE: usize = 10;
 const LEAST_PAGE_ROWS: usize = 256;
 const MOST_PAGE_BYTES: usize = 256 << 20;
@@ -28,6 +25,7 @@ pub struct Needs<'a> {
     /// The bytes of a dense row's bins; `None` for sparse rows.
     stride: Option<usize>,
     entries: usize,
+    outputs: usize,
     /// For each row: labels, margins, gradients and the partition.
     state: usize,
     /// For each row, in the longest of those arrays.
@@ -35,8 +33,11 @@ pub struct Needs<'a> {
     /// For each shard: tables of features and of nodes.
     fixed: usize,
     histogram: usize,
-    /// A histogram with its task and its candidates.
+    /// A histogram with its task.
     slot: usize,
+    /// Those that are searched.
+    features: usize,
+    is_budgeted: bool,
     wanted_slots: usize,
 }
 
@@ -45,12 +46,29 @@ pub struct Needs<'a> {
 pub struct Plan {
     /// The rows of each shard that stays on the device. Rows that trees are fitted to have at least one.
     pub resident: Vec<Range<usize>>,
-    /// The pages of the rows after them.
+    /// The rows after them.
+    pub rest: Range<usize>,
+    /// The shards of those that stay in host memory.
+    pub kept: Vec<Range<usize>>,
+    /// The pages of the others, on disk.
     pub pages: Vec<Range<usize>>,
+    /// The bytes of a hold; 0 if none of the rest ever comes to the device.
+    pub hold_bytes: usize,
+    /// The same, in rows.
+    pub hold: Hold,
     /// The bytes that each shard's histograms may take.
     pub histogram_budget: usize,
     /// What remains of the room.
     pub left: usize,
+}
+
+impl Plan {
+    /// The convoys of its shards: the last resident one carries the rest.
+    pub fn convoys(&self) -> impl Iterator<Item = Convoy> {
+        let last = Convoy { guests: self.kept.len() + usize::from(!self.pages.is_empty()), hold: self.hold };
+        (1..=self.resident.len())
+            .map(move |count| if count == self.resident.len() { last } else { Convoy::default() })
+    }
 }
 
 impl<'a> Needs<'a> {
@@ -69,18 +87,23 @@ impl<'a> Needs<'a> {
                 .iter()
                 .any(|metric| metric.higher_is_better() || *metric == Metric::CoxNLogLik);
         let scores = 4 * (data.targets().labels_per_row() + outputs + 3)
-            + if is_sorted { 64 + 4 * outputs } else { 0 };
+            + if is_sorted { 64 } else { 0 }
+ // Their transforms, where those need all of a row's margins.
+ + if is_sorted || outputs > 1 { 4 * outputs } else { 0 };
         let histogram = trees.map_or(0, |trees| trees.planes * cuts.total_bins().max(1) * size_of::<Sums>());
-        let task = 192 * cuts.features() + 32 * cuts.category_words() + 1024;
+        let task = 32 * cuts.category_words() + 1024;
         Self {
             data,
             stride: if let Layout::Dense(dense) = layout { Some(dense.stride()) } else { None },
             entries: data.present_values(),
+            outputs,
             state: scores + trees.map_or(0, |_| 4 + 16 * outputs),
             widest_state: 8 * outputs,
-            fixed: 64 * cuts.features() + outputs * (16384 + trees.map_or(0, |trees| 96 * trees.nodes)),
+            fixed: 68 * cuts.features() + outputs * (16384 + trees.map_or(0, |trees| 96 * trees.nodes)),
             histogram,
             slot: trees.map_or(0, |trees| histogram + task + 128 * trees.planes),
+            features: trees.map_or(0, |_| cuts.features()),
+            is_budgeted: params.device_memory.is_some(),
             wanted_slots: trees.map_or(0, |trees| trees.slots * outputs / trees.width),
         }
     }
@@ -136,19 +159,19 @@ impl<'a> Needs<'a> {
         let usable = usable(room);
         let resident = self.shards(rows, usable, room);
         let free = usable.checked_sub(self.of_rows(rows, room) + resident.len() * self.fixed)?;
-        let is_whole = resident.last()?.end == rows.end && free >= 2 * self.slot * resident.len();
+        let is_whole = resident.last()?.end == rows.end && free >= 2 * self.slot(room) * resident.len();
         let slots = self.slots_in(free / resident.len(), room);
         is_whole.then(|| Plan {
-            left: free - slots * self.slot * resident.len(),
+            left: free - slots * self.slot(room) * resident.len(),
             histogram_budget: slots * self.histogram,
-            pages: Vec::new(),
             resident,
+            ..Plan::default()
         })
     }
 
     /// Refuses rows whose labels, margins and gradients, which are never paged, do not fit the host.
-    pub fn require_state(&self, rows: &Range<usize>, outputs: usize) -> Result<()> {
-        let what = format!("the margins and gradients of {} rows of {outputs} outputs", rows.len());
+    pub fn require_state(&self, rows: &Range<usize>) -> Result<()> {
+        let what = format!("the margins and gradients of {} rows of {} outputs", rows.len(), self.outputs);
         memory::require(
             self.state.saturating_mul(rows.len()),
             what,
@@ -161,46 +184,68 @@ impl<'a> Needs<'a> {
         room.available.saturating_sub(self.state * rows.len()).max(room.available / 4)
     }
 
-    /// The plan in which the rows that do not fit are streamed.
-    pub fn paged(&self, rows: &Range<usize>, room: Room) -> Result<Plan> {
+    /// The plan in which some rows do not fit. If the device `is_host`, a page needs slots of its own.
+    pub fn paged(&self, rows: &Range<usize>, room: Room, is_host: bool) -> Result<Plan> {
         let usable = usable(room);
-        let shards = PAGES_IN_FLIGHT + usable.div_ceil(room.largest).max(1);
+        let shards = usable.div_ceil(room.largest).max(1);
+        let (fixed, pools) = ((shards + Hold::COUNT) * self.fixed, shards + usize::from(is_host));
         let short_pages = cut(rows.clone(), |rest| rest.start..rest.end.min(rest.start + LEAST_PAGE_ROWS));
-        let least_page = short_pages.map(|page| self.of_rows(&page, room)).max().unwrap_or(0);
-        let least = shards * (self.fixed + 2 * self.slot) + PAGES_IN_FLIGHT * least_page;
+        let least_hold = short_pages.map(|page| self.of_rows(&page, room)).max().unwrap_or(0);
+        let least = fixed + pools * 2 * self.slot(room) + Hold::COUNT * least_hold;
         let Some(spare) = usable.checked_sub(least) else {
+            let place = if is_host { "host" } else { "device" };
+            let remedy =
+                if self.is_budgeted { "raise `device_memory`" } else { "use fewer columns or outputs" };
             return Err(Error::Limit(format!(
-                "training has {} bytes of device memory, but needs at least {}; raise `device_memory`, or lower \
-                 `max_bin`",
+                "training has {} bytes of {place} memory, but {} columns and {} outputs need at least {}; {remedy}, or \
+                 lower `max_bin` or `max_depth`",
                 room.available,
+                self.features,
+                self.outputs,
                 (least + SPARE_BYTES).div_ceil(15) * 16
             )));
         };
-        let slots = self.slots_in(2 * self.slot + spare / 3 / shards, room);
-        let free = usable - shards * (self.fixed + slots * self.slot);
-        let page = (free / PAGE_SHARE).min(MOST_PAGE_BYTES).max(least_page);
+        let slots = self.slots_in(2 * self.slot(room) + spare / 3 / pools, room);
+        let free = usable - fixed - pools * slots * self.slot(room);
+        let hold_bytes = (free / PAGE_SHARE).min(MOST_PAGE_BYTES).min(room.largest).max(least_hold);
 
-        let mut resident = self.shards(rows, free - PAGES_IN_FLIGHT * page, room);
-        resident.truncate(shards - PAGES_IN_FLIGHT);
-        let streamed = resident.last().map_or(rows.start, |last| last.end)..rows.end;
-        let pages = self.pages(streamed, page, room);
-        Ok(Plan { resident, pages, histogram_budget: slots * self.histogram, left: 0 })
+        let mut resident = self.shards(rows, free - Hold::COUNT * hold_bytes, room);
+        resident.truncate(shards);
+        let rest = resident.last().map_or(rows.start, |last| last.end)..rows.end;
+        let (hold, histogram_budget) = (self.hold(hold_bytes), slots * self.histogram);
+        Ok(Plan { resident, rest, hold_bytes, hold, histogram_budget, ..Plan::default() })
     }
 
-    /// Cuts `rows` into pages of at most `bytes`, or of one row.
-    fn pages(&self, rows: Range<usize>, bytes: usize, room: Room) -> Vec<Range<usize>> {
-        cut(rows, |rest| rest.start..self.fitting(rest.clone(), bytes, room).end.max(rest.start + 1))
-            .collect()
+    /// A hold of `bytes`, for rows of the mean length. `fixed` allows for one that is full.
+    fn hold(&self, bytes: usize) -> Hold {
+        let words = self.stride.map_or(self.entries.div_ceil(self.data.rows().max(1)), |stride| stride / 4);
+        let rows = (bytes / (4 * words + self.state + self.stride.map_or(8, |_| 0))).max(1);
+        Hold { rows, words: rows * words + self.stride.map_or(self.features, |_| 0) }
     }
 
-    /// The pages of rows that are only evaluated, on the host.
-    pub fn host_pages(&self, rows: Range<usize>, room: Room) -> Vec<Range<usize>> {
-        self.pages(rows, (room.available / PAGE_SHARE).min(MOST_PAGE_BYTES), room)
+    /// Places the rest of a plan's rows: in the `lobby` while that has room, and then in pages.
+    pub fn lodge_rest(&self, plan: &mut Plan, lobby: Option<&mut Room>, host: Room) {
+        if let Some(lobby) = lobby {
+            let for_bins = lobby.available.saturating_sub(self.state * plan.rest.len());
+            plan.kept = self.shards(&plan.rest, for_bins, host);
+            plan.kept.retain(|rows| !rows.is_empty());
+            lobby.available = for_bins - plan.kept.iter().map(|rows| self.of_rows(rows, host)).sum::<usize>();
+        }
+        let most = (host.available / PAGE_SHARE).min(MOST_PAGE_BYTES);
+        let bytes = if plan.hold_bytes == 0 { most } else { most.min(plan.hold_bytes) };
+        let on_disk = plan.kept.last().map_or(plan.rest.start, |last| last.end)..plan.rest.end;
+        let first =
+            |rest: Range<usize>| rest.start..self.fitting(rest.clone(), bytes, host).end.max(rest.start + 1);
+        plan.pages = cut(on_disk, first).collect();
+    }
+
+    fn slot(&self, room: Room) -> usize {
+        self.slot + room.search * self.features
     }
 
     fn slots_in(&self, bytes: usize, room: Room) -> usize {
         let allowed = (room.histograms / self.histogram.max(1)).max(2);
-        (bytes / self.slot.max(1)).min(allowed).min(self.wanted_slots)
+        (bytes / self.slot(room).max(1)).min(allowed).min(self.wanted_slots)
     }
 }
 

@@ -29,27 +29,27 @@ use sample::{COLUMNS, Labels, Sample, assert_same, described, file, margins, par
 
 pub fn cases() -> Vec<Case> {
     cases![
-        depth_wise_growth_equals_one_leaf_at_a_time,
-        leaf_wise_growth_equals_one_leaf_at_a_time,
-        the_model_is_the_one_that_the_cpu_trains;
-        large:
-        a_table_with_no_values_trains_single_leaves,
-        monotone_constraints_hold_for_any_input,
-        features_on_one_path_belong_to_one_allowed_set,
-        every_leaf_has_the_least_number_of_rows,
-        a_row_of_weight_zero_changes_nothing,
-        stopping_and_going_on_equals_never_stopping,
-        training_margins_equal_a_fresh_prediction,
-        several_shards_train_the_model_of_one,
-        sparse_and_dense_rows_train_the_same_model,
-        many_rows_train_the_model_that_the_cpu_trains,
-        models_and_predictions_have_their_known_digests,
-        any_budget_trains_the_same_model,
-        the_least_budget_is_enough_and_less_is_refused,
-        streamed_queries_and_evaluation_sets_give_the_same_scores,
-        sparse_pages_of_uneven_rows_train_the_same_model,
-        a_small_device_is_well_used_and_never_overfilled,
-    ]
+           depth_wise_growth_equals_one_leaf_at_a_time,
+           leaf_wise_growth_equals_one_leaf_at_a_time,
+           the_model_is_the_one_that_the_cpu_trains,
+    sparse_and_dense_rows_train_the_same_model;
+           large:
+           a_table_with_no_values_trains_single_leaves,
+           monotone_constraints_hold_for_any_input,
+           features_on_one_path_belong_to_one_allowed_set,
+           every_leaf_has_the_least_number_of_rows,
+           a_row_of_weight_zero_changes_nothing,
+           stopping_and_going_on_equals_never_stopping,
+           training_margins_equal_a_fresh_prediction,
+           several_shards_train_the_model_of_one,
+           many_rows_train_the_model_that_the_cpu_trains,
+           models_and_predictions_have_their_known_digests,
+           any_budget_trains_the_same_model,
+           the_least_budget_is_enough_and_less_is_refused,
+           streamed_queries_and_evaluation_sets_give_the_same_scores,
+           sparse_pages_of_uneven_rows_train_the_same_model,
+           a_small_device_is_well_used_and_never_overfilled,
+       ]
 }
 
 pub fn cpu() -> Result<Arc<dyn Backend>> {
@@ -78,6 +78,7 @@ fn leaf_wise_growth_equals_one_leaf_at_a_time(backend: &Arc<dyn Backend>) -> Res
         "grow_policy=lossguide max_depth=5 max_leaves=24 alpha=1",
         "grow_policy=lossguide max_depth=0 max_leaves=1000 gamma=2",
         "grow_policy=lossguide max_depth=4",
+        "grow_policy=lossguide max_depth=0 max_leaves=2000000000 gamma=1",
     ];
     oracle::check(backend, &settings[..size(settings.len(), 1)])
 }
@@ -209,7 +210,10 @@ fn the_model_is_the_one_that_the_cpu_trains(backend: &Arc<dyn Backend>) -> Resul
 
 fn many_rows_train_the_model_that_the_cpu_trains(backend: &Arc<dyn Backend>) -> Result<()> {
     let data = Sample::draw(140_000, 7).dataset(Labels::Classes(2))?;
-    for settings in ["objective=binary:logistic max_depth=11", "num_leaves=60 subsample=0.2"] {
+    let classes = "objective=multi:softprob num_class=2";
+    for settings in &["max_depth=11", "num_leaves=60 subsample=0.2", "max_depth=0 min_child_weight=50"]
+        .map(|own| format!("{classes} {own}"))
+    {
         assert_same(&train(settings, &data, 2, backend)?, &train(settings, &data, 2, &cpu()?)?, settings)?;
     }
     Ok(())
@@ -269,8 +273,8 @@ fn several_shards_train_the_model_of_one(backend: &Arc<dyn Backend>) -> Result<(
 }
 
 fn sparse_and_dense_rows_train_the_same_model(backend: &Arc<dyn Backend>) -> Result<()> {
-    let (sample, mut random) = (Sample::draw(1500, 14), Random::new(14));
-    for rare in [0, 600] {
+    let (sample, mut random) = (Sample::draw(size(1500, 100), 14), Random::new(14));
+    for rare in [size(600, 300), 0].into_iter().take(size(2, 1)) {
         let (mut cells, mut offsets, mut columns, mut values) = (Vec::new(), vec![0], Vec::new(), Vec::new());
         for (row, &signal) in sample.values.chunks(COLUMNS).zip(&sample.signal) {
             let hints = random.vec(rare, |random| if random.chance(0.01) { signal } else { f32::NAN });
@@ -286,10 +290,11 @@ fn sparse_and_dense_rows_train_the_same_model(backend: &Arc<dyn Backend>) -> Res
         let dense = described(Matrix::dense(cells, COLUMNS + rare)?)?.with_labels(sample.signal.clone())?;
         let sparse = described(Matrix::csr(offsets, columns, values, COLUMNS + rare)?)?;
         let sparse = sparse.with_labels(sample.signal.clone())?;
-        for settings in ["max_depth=5", "num_leaves=15 subsample=0.6 colsample_bytree=0.7"] {
+        let leaves = format!("num_leaves=15 subsample=0.6 colsample_bytree=0.7 max_depth={}", size(0, 2));
+        for settings in &[format!("max_depth={}", size(5, 2)), leaves] {
             assert_same(
-                &train(settings, &sparse, 3, backend)?,
-                &train(settings, &dense, 3, &cpu()?)?,
+                &train(settings, &sparse, size(3, 1), backend)?,
+                &train(settings, &dense, size(3, 1), &cpu()?)?,
                 settings,
             )?;
         }
