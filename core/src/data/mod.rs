@@ -2,6 +2,9 @@
 
 mod align;
 
+mod aligned;
+pub use aligned::Aligned;
+
 mod batches;
 
 mod binned;

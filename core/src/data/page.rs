@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Cuts, DenseLayout};
+use super::{Aligned, Cuts, DenseLayout};
 use crate::backend::Bins;
 
 /// The symbols of a page, in one of the two forms of [`super::Layout`].
@@ -13,7 +13,7 @@ pub enum Symbols {
         /// Where each feature lies in a row.
         layout: Arc<DenseLayout>,
         /// The rows.
-        bytes: Vec<u8>,
+        bytes: Aligned,
     },
     /// Row `r` is `bins[offsets[r]..offsets[r + 1]]`.
     Sparse {

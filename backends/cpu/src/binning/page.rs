@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use clboost_core::Result;
 use clboost_core::backend::{Bins, PagePlan, PageWriter, RawRows};
-use clboost_core::data::{Cuts, DenseLayout, Layout, Matrix, Page, Symbols};
+use clboost_core::data::{Aligned, Cuts, DenseLayout, Layout, Matrix, Page, Symbols};
 use multiversion::multiversion;
 use rayon::prelude::*;
 
@@ -24,9 +24,10 @@ pub struct Writer {
 impl Writer {
     pub fn new(cpu: Cpu, PagePlan { base_row, rows, cuts, layout }: PagePlan) -> Self {
         let symbols = match layout {
-            Layout::Dense(layout) => {
-                Symbols::Dense { bytes: crate::huge::zeroed(rows * layout.stride()), layout: layout.into() }
-            }
+            Layout::Dense(layout) => Symbols::Dense {
+                bytes: Aligned::new(rows * layout.stride(), crate::huge::zeroed),
+                layout: layout.into(),
+            },
             Layout::Sparse => Symbols::Sparse { offsets: vec![0], bins: Vec::new() },
         };
         let searches = cpu.pool().install(|| Search::of_each(&cuts));

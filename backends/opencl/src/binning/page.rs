@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use clboost_core::Result;
 use clboost_core::backend::{Bins, PagePlan};
-use clboost_core::data::{Cuts, Layout, Page, Symbols};
+use clboost_core::data::{Aligned, Cuts, Layout, Page, Symbols};
 
 use crate::runtime::{Buffer, Queue, copy_for_device};
 
@@ -60,9 +60,9 @@ impl DevicePage {
     pub fn download(&self, queue: &Queue) -> Result<Page> {
         let symbols = match &self.layout {
             Layout::Dense(layout) => {
-                let mut bytes = Vec::with_capacity(self.rows * layout.stride());
-                queue.download(&self.symbols, .., 1, |_, words| {
-                    bytes.extend_from_slice(bytemuck::cast_slice(words));
+                let mut bytes = Aligned::zeroed(self.rows * layout.stride());
+                queue.download(&self.symbols, .., 1, |start, words| {
+                    bytes[4 * start..][..4 * words.len()].copy_from_slice(bytemuck::cast_slice(words));
                     Ok(())
                 })?;
                 Symbols::Dense { layout: Arc::new(layout.clone()), bytes }

@@ -6,7 +6,7 @@ use std::sync::{Arc, mpsc};
 
 use bytemuck::Pod;
 
-use crate::data::{Page, Symbols};
+use crate::data::{Aligned, Page, Symbols};
 use crate::{Error, Result};
 
 /// Pages, in order.
@@ -25,9 +25,11 @@ impl Shelf {
     /// All pages are pushed before any is visited.
     pub fn push(&mut self, page: &Page) -> Result<()> {
         let (arrays, length, symbols): ([&[u8]; 2], _, _) = match &page.symbols {
-            Symbols::Dense { layout, bytes } => {
-                ([&[], bytes], bytes.len(), Symbols::Dense { layout: layout.clone(), bytes: Vec::new() })
-            }
+            Symbols::Dense { layout, bytes } => (
+                [&[], bytes],
+                bytes.len(),
+                Symbols::Dense { layout: layout.clone(), bytes: Aligned::default() },
+            ),
             Symbols::Sparse { offsets, bins } => (
                 [bytemuck::cast_slice(offsets), bytemuck::cast_slice(bins)],
                 bins.len(),
@@ -57,7 +59,10 @@ impl Shelf {
 
 fn fill(mut page: Page, file: &mut File, length: usize) -> io::Result<Arc<Page>> {
     match &mut page.symbols {
-        Symbols::Dense { bytes, .. } => *bytes = read(file, length)?,
+        Symbols::Dense { bytes, .. } => {
+            *bytes = Aligned::zeroed(length);
+            file.read_exact(bytes)?;
+        }
         Symbols::Sparse { offsets, bins } => {
             (*offsets, *bins) = (read(file, page.rows + 1)?, read(file, length)?)
         }

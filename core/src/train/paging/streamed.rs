@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Shelf;
 use crate::backend::{Backend, Cargo, Hold, Scores, Shard, Start};
-use crate::data::{Cuts, DenseLayout, Page, Symbols, Targets};
+use crate::data::{Aligned, Cuts, DenseLayout, Page, Symbols, Targets};
 use crate::train::grow::{BinForest, Found, Grove, Step, Sums};
 use crate::train::scoring::{Truth, transpose};
 use crate::{Error, Result};
@@ -34,7 +34,7 @@ impl Streamed {
             base_row: base_row as u64,
             rows: scores.shape().rows,
             cuts: Arc::new(Cuts::new(vec![0], Vec::new(), Vec::new())),
-            symbols: Symbols::Dense { layout: Arc::new(DenseLayout::pack(&[])), bytes: Vec::new() },
+            symbols: Symbols::Dense { layout: Arc::new(DenseLayout::pack(&[])), bytes: Aligned::default() },
         };
         let state = host.shard(Arc::new(featureless), scores)?;
         Ok(Self { host, shelf, base_row, state, gradients: Vec::new() })

@@ -82,7 +82,7 @@ fn expected_page(table: &Table, rows: Range<usize>, cuts: &Arc<Cuts>, layout: La
                 }
                 bytes.extend(row);
             }
-            Symbols::Dense { layout: layout.into(), bytes }
+            Symbols::Dense { layout: layout.into(), bytes: bytes[..].into() }
         }
         Layout::Sparse => {
             let (mut offsets, mut bins) = (vec![0], Vec::new());
