@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 
 use cl3::ext::{
     clDeviceMemAllocINTEL_t, clEnqueueMemFillINTEL_t, clEnqueueMemcpyINTEL_t, clHostMemAllocINTEL_t,
-    clMemBlockingFreeINTEL_t, clSetKernelArgMemPointerINTEL_t, clSharedMemAllocINTEL_t,
+    clMemFreeINTEL_t, clSetKernelArgMemPointerINTEL_t, clSharedMemAllocINTEL_t,
 };
 use opencl3::error_codes::CL_SUCCESS;
 use opencl3::types::{cl_command_queue, cl_context, cl_device_id, cl_event, cl_kernel};
@@ -22,7 +22,7 @@ pub(super) struct Usm {
     on_device: clDeviceMemAllocINTEL_t,
     on_host: clHostMemAllocINTEL_t,
     shared: clSharedMemAllocINTEL_t,
-    free: clMemBlockingFreeINTEL_t,
+    free: clMemFreeINTEL_t,
     copy: clEnqueueMemcpyINTEL_t,
     fill: clEnqueueMemFillINTEL_t,
     bind: clSetKernelArgMemPointerINTEL_t,
@@ -63,7 +63,7 @@ impl Usm {
             on_device: function!(c"clDeviceMemAllocINTEL" as clDeviceMemAllocINTEL_t),
             on_host: function!(c"clHostMemAllocINTEL" as clHostMemAllocINTEL_t),
             shared: function!(c"clSharedMemAllocINTEL" as clSharedMemAllocINTEL_t),
-            free: function!(c"clMemBlockingFreeINTEL" as clMemBlockingFreeINTEL_t),
+            free: function!(c"clMemFreeINTEL" as clMemFreeINTEL_t),
             copy: function!(c"clEnqueueMemcpyINTEL" as clEnqueueMemcpyINTEL_t),
             fill: function!(c"clEnqueueMemFillINTEL" as clEnqueueMemFillINTEL_t),
             bind: function!(c"clSetKernelArgMemPointerINTEL" as clSetKernelArgMemPointerINTEL_t),
@@ -89,8 +89,10 @@ impl Usm {
         Ok(pointer)
     }
 
+    /// It waits for nothing. The call that waits looks at all queues, and crashes PoCL 5 if one is being added to.
+    ///
     /// # Safety
-    /// `pointer` came from [`allocate`](Self::allocate), and is not used again.
+    /// `pointer` came from [`allocate`](Self::allocate), and nothing that is queued or to come uses it.
     pub unsafe fn free(&self, pointer: *mut c_void) {
         count_objects(-1);
         // SAFETY: the caller's promise.
