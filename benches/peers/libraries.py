@@ -42,6 +42,7 @@ class Lightgbm:
     module: str
     threads: int
     quantised: str | None = None
+    device: str = "cpu"
 
     def settings(self, params: Params) -> Params:
         objectives = {"reg:squarederror": "l2", "binary:logistic": "binary", "multi:softprob": "multiclass"}
@@ -58,9 +59,10 @@ class Lightgbm:
             "min_sum_hessian_in_leaf": 1,
             "num_threads": self.threads,
             "verbosity": -1,
+            "device_type": self.device,
         }
         if self.quantised:
-            settings |= {"device_type": "cuda", "quant_mode": self.quantised, "cuda_precision": "fp32"}
+            settings |= {"quant_mode": self.quantised, "cuda_precision": "fp32"}
         return settings
 
     def bin(self, x: Any, y: Any, params: Params) -> Any:
@@ -81,8 +83,8 @@ def on_gpu(threads: int) -> dict[str, Library]:
     return {
         "clboost": Xgboost("clboost", "cuda", threads),
         "xgboost": Xgboost("xgboost", "cuda", threads),
-        "falcata, fixed point": Lightgbm("falcata", threads, "fixedpoint"),
-        "falcata, stochastic": Lightgbm("falcata", threads, "stochastic"),
+        "falcata, fixed point": Lightgbm("falcata", threads, "fixedpoint", "cuda"),
+        "falcata, stochastic": Lightgbm("falcata", threads, "stochastic", "cuda"),
     }
 
 

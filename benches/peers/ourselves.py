@@ -56,4 +56,4 @@ def race(arena: Arena) -> None:
     }
     for what, work in larger.items():
         tenfold = partial(_fit, event, Table.of(work), "gpu", 1000 if what == "rounds" else 100, True)
-        arena.race(what, {OURS: tenfold, "a tenth": once})
+        arena.race(what, {OURS: tenfold, "a tenth": once}, "Peak device memory for ten times the work, bytes")

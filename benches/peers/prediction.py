@@ -20,6 +20,8 @@ ON_DEVICE = "Prediction, rows on the device, 500 trees"
 FROM_HOST = "Prediction, host to host, 500 trees"
 BESIDE_UPLOAD = "Prediction, host to host, beside the staged upload alone"
 LARGE_BATCH = 100_000
+# The rounds that make a file of about 50 MB.
+LARGE_MODELS = {"json": 1900, "ubj": 3000}
 
 
 def _make_model(path: Path, table: Table, params: Params, trees: int, device: str) -> Outcome:
@@ -155,13 +157,13 @@ def race_gpu(arena: Arena, name: str, table: Table, resident: Path) -> None:
 
 
 def _load(module: str, model: Path) -> Outcome:
-    event = f"CPU: loading a JSON model|{model.stat().st_size / 1e6:.0f} MB"
+    event = f"CPU: loading a model|{model.suffix}, {model.stat().st_size / 1e6:.0f} MB"
     return Outcome({event: seconds(partial(_booster, module, model, "cpu"), 1)[0]})
 
 
 def race_cpu(arena: Arena, name: str, table: Table, thread_counts: list[int], device: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        model, large, modules = Path(folder, "model.ubj"), Path(folder, "large.json"), ("clboost", "xgboost")
+        model, modules = Path(folder, "model.ubj"), ("clboost", "xgboost")
         apart(partial(_make_model, model, table, {}, 500, device))
         for threads in thread_counts:
             asked: dict[str, tuple[Path, Any, str | None]] = {
@@ -173,6 +175,7 @@ def race_cpu(arena: Arena, name: str, table: Table, thread_counts: list[int], de
                 f"CPU, {threads} threads: SHAP, 1,000 rows|{name}": (model, table.x[:1000], "pred_contribs"),
             }
             arena.race("", {who: partial(_explain, who, "cpu", threads, asked) for who in modules})
-        if name == "year":
-            apart(partial(_make_model, large, table, {}, 1900, device))
+        for suffix, rounds in LARGE_MODELS.items() if name == "year" else ():
+            large = Path(folder, f"large.{suffix}")
+            apart(partial(_make_model, large, table, {}, rounds, device))
             arena.race("", {who: partial(_load, who, large) for who in modules})

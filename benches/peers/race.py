@@ -14,6 +14,7 @@ from pathlib import Path
 import everyday
 import libraries
 import ourselves
+import paged
 import prediction
 import report
 import shapes
@@ -25,6 +26,8 @@ ROOT = Path(__file__).resolve().parents[2]
 PARTS = ("training", "prediction", "shapes", "everyday", "paged", "ourselves", "cpu")
 PREDICTED = ("higgs", "year", "covtype", "epsilon")
 CPU_ROUNDS = 10
+# LightGBM's OpenCL path is several times slower than the other peers, and would take most of the race's time.
+MOST_LIGHTGBM_CELLS = 50_000_000
 
 
 def race_cpu(arena: Arena, names: list[str], cores: int) -> None:
@@ -55,7 +58,10 @@ def main() -> None:
         if trains or predicts:
             table = training.Table.of(WORKLOADS[name])
             if trains:
-                training.race_gpu(arena, name, table, libraries.on_gpu(cores))
+                entrants = libraries.on_gpu(cores)
+                if table.x.size * max(WORKLOADS[name].classes, 1) <= MOST_LIGHTGBM_CELLS:
+                    entrants["lightgbm"] = libraries.Lightgbm("lightgbm", cores, device="gpu")
+                training.race_gpu(arena, name, table, entrants)
             if predicts:
                 prediction.race_gpu(arena, name, table, options.resident)
     if "shapes" in options.parts:
@@ -63,7 +69,7 @@ def main() -> None:
     if "everyday" in options.parts:
         everyday.race(arena, options.data)
     if "paged" in options.parts:
-        everyday.race_paged(arena)
+        paged.race(arena)
     if "ourselves" in options.parts:
         ourselves.race(arena)
     if "cpu" in options.parts:

@@ -25,7 +25,8 @@ class Row:
     @staticmethod
     def of(table: str, line: dict[str, Any]) -> "Row":
         peers = {name: figure for name, figure in line["figures"].items() if name != OURS}
-        best = "xgboost" if line["event"].endswith("bytes") else min(peers, key=peers.__getitem__, default="")
+        is_memory = line["event"].endswith("bytes") and "xgboost" in peers
+        best = "xgboost" if is_memory else min(peers, key=peers.__getitem__, default="")
         crashed = sorted(
             {name.split(",")[0] for name in line["crashed"]} - {name.split(",")[0] for name in peers}
         )
