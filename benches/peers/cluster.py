@@ -42,13 +42,15 @@ def fit(library: Any, client: Client, data: list[Any], params: Any, rounds: int)
 
 def race(client: Client, name: str, table: Table, rounds: int, runs: int) -> None:
     data, params = [spread(client, table.x), spread(client, table.y)], table.params | {"device": "cpu"}
-    for label, library in LIBRARIES.items():
-        times, busy, results = zip(
-            *(fit(library, client, data, params, rounds) for _ in range(runs)), strict=True
-        )
+    # The libraries take turns, so that a change in the machine's load meets both.
+    turns = [
+        [fit(library, client, data, params, rounds) for library in LIBRARIES.values()] for _ in range(runs)
+    ]
+    for label, own in zip(LIBRARIES, zip(*turns, strict=True), strict=True):
+        times, busy, results = zip(*own, strict=True)
         loss = table.loss(results[0]["booster"].inplace_predict(table.held_x, predict_type="margin"))
-        figures = f"{median(times):.2f} s, CPU {median(busy):.2f} s, loss {loss:.4f}"
-        print(f"{name} {table.x.shape} {label}: {figures}")
+        figures = f"{median(times):.2f} s ({min(times):.2f} to {max(times):.2f}), CPU {median(busy):.2f} s"
+        print(f"{name} {table.x.shape} {label}: {figures}, loss {loss:.4f}")
         for sent in results[0].get("traffic", [])[:1]:
             print(f"  {sent}, {sent.bytes / max(sent.numbers, 1):.2f} bytes a number")
 
