@@ -162,10 +162,7 @@ impl<'a> Dataset<'a> {
 
     /// The entries of a sparse matrix, and otherwise rows times columns.
     pub(crate) fn stored_cells(&self) -> usize {
-        match self.matrix().map(Matrix::storage) {
-            Some(super::Storage::Csr { offsets, .. }) => offsets[offsets.len() - 1] - offsets[0],
-            _ => self.rows() * self.columns(),
-        }
+        self.matrix().map_or(self.rows() * self.columns(), Matrix::cells)
     }
 
     /// The feature values, unless they come in batches. [`Self::visit_batches`] serves both cases.

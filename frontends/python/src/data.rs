@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use clboost::forest::Maker;
-use clboost::table::{self, Header, ReadOptions, Roles};
+use clboost::table::{self, Header, Precision, ReadOptions, Roles};
 use clboost::{Categories, Column, ColumnKind, Dataset, Device, Error, Matrix, Model, Result, Schema};
 use clboost_core::data::Shared;
 use clboost_core::train::{Alone, Peers};
@@ -108,7 +107,7 @@ impl Data {
     /// The rows as `model` should get them.
     pub fn for_model(&self, model: &Model) -> Result<Dataset<'static>> {
         let Some(frame) = &self.rows.frame else { return self.dataset().cloned() };
-        let double = matches!(model.maker(), Maker::Lightgbm { .. });
+        let double = Precision::of(model) == Precision::Double;
         let fits = |data: &Dataset<'_>| data.schema() == model.schema();
         if !double && self.rows.dataset.get().is_some_and(fits) {
             return self.dataset().cloned();

@@ -171,3 +171,9 @@ def test_a_quantile_matrix_lends_its_max_bin(rows):
     assert_array_equal(data.get_quantile_cut()[0], np.arange(6) * 5)
     with pytest.raises(xgb.XGBoostError, match="max_bin"):
         xgb.train({"max_bin": 8}, data)
+
+
+def test_what_is_left_out_of_a_file_gets_a_warning(tmp_path):
+    (tmp_path / "rows.csv").write_text("Sales in May\n\nprice,count,size\n1,2,3\n4,5,6\n")
+    with pytest.warns(UserWarning, match="took line 3 for the header"):
+        assert xgb.DMatrix(tmp_path / "rows.csv").feature_names == ["price", "count", "size"]

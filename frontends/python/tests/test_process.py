@@ -168,7 +168,7 @@ def test_the_example_in_the_readme_runs(python, root):
 
 
 def test_the_command_line_grows_the_same_trees(frame, root, tmp_path):
-    program = shutil.which("clboost", path=f"{root / 'target/debug'}{os.pathsep}{os.environ['PATH']}")
+    program = shutil.which(os.environ.get("CLBOOST_BINARY", root / "target/debug/clboost"))
     if program is None:
         pytest.skip("the command line is not built")
     X, y = frame

@@ -4,12 +4,6 @@ use crate::format::document::{Value, json};
 use crate::format::{Parsed, excerpt};
 use crate::train::{Distribution, Objective, PairMethod, Ranking};
 
-const DISTRIBUTIONS: [(&str, Distribution); 3] = [
-    ("normal", Distribution::Normal),
-    ("logistic", Distribution::Logistic),
-    ("extreme", Distribution::Extreme),
-];
-const PAIR_METHODS: [(&str, PairMethod); 2] = [("topk", PairMethod::TopK), ("mean", PairMethod::Mean)];
 const SWITCHES: [(&str, bool); 4] = [("0", false), ("1", true), ("false", false), ("true", true)];
 
 /// `lambdarank_num_pair_per_sample` when it was left to the method.
@@ -34,12 +28,9 @@ fn section(objective: &Objective) -> Option<&'static str> {
 }
 
 pub(super) fn read(stored: &Value, outputs: usize) -> Parsed<Objective> {
-    let mut objective = match stored.get_text("name")? {
-        "reg:linear" => Objective::SquaredError,
-        name => Objective::all().into_iter().find(|known| known.name() == name).ok_or_else(|| {
-            format!("{} is not an objective of XGBoost 1.0 to 3.4", excerpt(name.as_bytes()))
-        })?,
-    };
+    let name = stored.get_text("name")?;
+    let unknown = |_| format!("{} is not an objective of XGBoost 1.0 to 3.4", excerpt(name.as_bytes()));
+    let mut objective: Objective = name.parse().map_err(unknown)?;
     let settings = section(&objective).and_then(|key| stored.find(key)).unwrap_or(&Value::Null);
     match &mut objective {
         Objective::PseudoHuber { slope } => *slope = settings.setting_or("huber_slope", *slope)?,
@@ -55,11 +46,11 @@ pub(super) fn read(stored: &Value, outputs: usize) -> Parsed<Objective> {
             *classes = settings.setting_or("num_class", outputs)?;
         }
         Objective::Aft { distribution, scale } => {
-            choose(settings, "aft_loss_distribution", &DISTRIBUTIONS, distribution)?;
+            choose(settings, "aft_loss_distribution", Distribution::NAMES, distribution)?;
             *scale = settings.setting_or("aft_loss_distribution_scale", *scale)?;
         }
         Objective::Rank(ranking) => {
-            choose(settings, "lambdarank_pair_method", &PAIR_METHODS, &mut ranking.pair_method)?;
+            choose(settings, "lambdarank_pair_method", PairMethod::NAMES, &mut ranking.pair_method)?;
             choose(settings, "lambdarank_normalization", &SWITCHES, &mut ranking.normalization)?;
             choose(settings, "lambdarank_score_normalization", &SWITCHES, &mut ranking.score_normalization)?;
             choose(settings, "ndcg_exp_gain", &SWITCHES, &mut ranking.exponential_gain)?;
@@ -107,7 +98,7 @@ pub(super) fn write(objective: &Objective, positive_weight: Option<f32>) -> Valu
             vec![("num_class", classes.to_string())]
         }
         Objective::Aft { distribution, scale } => vec![
-            ("aft_loss_distribution", name_of(&DISTRIBUTIONS, distribution)),
+            ("aft_loss_distribution", name_of(Distribution::NAMES, distribution)),
             ("aft_loss_distribution_scale", scale.to_string()),
         ],
         Objective::Rank(ranking) => ranking_settings(ranking),
@@ -122,7 +113,7 @@ fn ranking_settings(ranking: &Ranking) -> Vec<(&'static str, String)> {
     vec![
         ("lambdarank_normalization", name_of(&SWITCHES, &ranking.normalization)),
         ("lambdarank_num_pair_per_sample", ranking.pairs_per_sample.unwrap_or(PAIRS_NOT_SET).to_string()),
-        ("lambdarank_pair_method", name_of(&PAIR_METHODS, &ranking.pair_method)),
+        ("lambdarank_pair_method", name_of(PairMethod::NAMES, &ranking.pair_method)),
         ("lambdarank_score_normalization", name_of(&SWITCHES, &ranking.score_normalization)),
         ("ndcg_exp_gain", name_of(&SWITCHES, &ranking.exponential_gain)),
     ]

@@ -26,19 +26,6 @@ impl BinNode {
     pub fn leaf(value: u32) -> Self {
         Self { feature: NONE, bin: 0, default_left: 0, left: value }
     }
-
-    /// Whether a row with this symbol for the node's feature goes right.
-    #[inline]
-    pub fn goes_right(&self, symbol: u32, cuts: &Cuts, categories: &[u32]) -> bool {
-        let bins = cuts.bins(self.feature as usize).len() as u32;
-        if symbol == bins {
-            self.default_left == 0
-        } else if cuts.is_categorical(self.feature as usize) {
-            symbol < bins && categories[(self.bin + symbol / 32) as usize] >> (symbol % 32) & 1 == 1
-        } else {
-            symbol >= self.bin
-        }
-    }
 }
 
 /// One tree of a [`BinForest`].

@@ -118,7 +118,7 @@ impl Objective {
                 ("tweedie_variance_power", (1.0..2.0).contains(&variance_power), "at least 1 and below 2")
             }
             Self::Softmax { classes } | Self::Softprob { classes } => {
-                ("num_class", (1..=1 << 24).contains(&classes), "the number of classes, from 1 to 16777216")
+                ("num_class", classes > 0, "the number of classes")
             }
             Self::Aft { scale, .. } => {
                 ("aft_loss_distribution_scale", scale.is_normal() && scale > 0.0, "above 0")

@@ -158,17 +158,19 @@ impl<T: Value + Default> Value for Option<T> {
 
 macro_rules! choices {
     ($($choice:ty { $($variant:ident = $name:literal),* })*) => {$(
+        impl $choice {
+            /// Each choice after its name in XGBoost.
+            pub(crate) const NAMES: &[(&str, Self)] = &[$(($name, Self::$variant)),*];
+        }
+
         impl Value for $choice {
             fn read(&mut self, text: &str) -> Result<(), Problem> {
-                *self = match text {
-                    $($name => Self::$variant,)*
-                    _ => return Err(expected(self, text)),
-                };
+                *self = Self::NAMES.iter().find(|choice| choice.0 == text).ok_or_else(|| expected(self, text))?.1;
                 Ok(())
             }
 
             fn text(&self) -> Option<String> {
-                Some(match self { $(Self::$variant => $name,)* }.into())
+                Self::NAMES.iter().find(|choice| choice.1 == *self).map(|choice| choice.0.into())
             }
 
             fn kind(&self) -> String {

@@ -54,7 +54,7 @@ fn chain(depth: usize, columns: usize, outputs: usize) -> Folder {
 
 #[test]
 fn columns_that_are_empty_cost_little_and_too_many_are_refused() {
-    succeeded(train("1 1:1 300000:1\n0 2:1\n", ""));
+    succeeded(train("1 1:1 2000000:1\n0 2:1\n", ""));
     refused(train("1 1:1 16777215:1\n0 2:1\n", ""), "training on 16777216 columns would take");
     refused(train("1 1:1 16777216:1\n0 2:1\n", ""), "must be below 16777216");
 
@@ -85,7 +85,7 @@ fn a_column_has_up_to_65534_bins_or_categories() {
 #[test]
 fn a_tree_may_be_of_any_depth() {
     let rows = table(20_000, |at| format!("{at},{}.5", at * at % 1009));
-    for bound in ["max_depth=0", "max_depth=2000000000", "num_leaves=20000"] {
+    for bound in ["max_depth=0", "max_depth=2000000000", "num_leaves=2000000000"] {
         succeeded(train(&rows, &format!("--label y -p max_bin=20000 -p {bound}")));
     }
     let deep = chain(100_000, 1, 1);
