@@ -12,7 +12,10 @@ use super::account::Charge;
 use super::block::Block;
 use super::context::Context;
 use super::driver::{Outcome, alive};
-use super::{Memory, OpenCl};
+use super::{Memory, MemoryUse, OpenCl};
+
+/// Idle blocks may take the device this far past the most that buffers have ever needed.
+const IDLE_BEYOND_PEAK: usize = 64 << 20;
 
 /// An array that kernels can use. It may be dropped while work on it is still queued.
 ///
@@ -64,7 +67,8 @@ impl OpenCl {
             return Ok(block);
         }
         // Some drivers allocate at first use, when it is too late to make room.
-        pool.shrink_to(self.available_memory());
+        let MemoryUse { live, peak } = self.context.account.usage();
+        pool.shrink_to(self.available_memory().min(peak - live + IDLE_BEYOND_PEAK));
         Block::allocate(&self.context, memory, bytes).inspect_err(|_| pool.shrink_to(0))
     }
 }
