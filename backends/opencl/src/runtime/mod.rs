@@ -29,7 +29,7 @@ mod buffer;
 pub use buffer::Buffer;
 
 mod bypass;
-pub(crate) use bypass::copy_for_device;
+pub(crate) use bypass::{copy_for_device, gather_for_device};
 
 mod cache;
 

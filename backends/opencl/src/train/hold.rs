@@ -11,7 +11,7 @@ use clboost_core::{Error, Result};
 
 use super::rows::Rows;
 use crate::binning::DevicePage;
-use crate::runtime::{Buffer, Queue, copy_for_device};
+use crate::runtime::{Buffer, Queue, copy_for_device, gather_for_device};
 use crate::scores::DeviceScores;
 
 /// Room for rows like those of `carrier`, with a queue of its own.
@@ -36,39 +36,47 @@ pub fn page_of(hold: &mut Rows) -> Result<&mut DevicePage> {
     Arc::get_mut(&mut hold.page).ok_or_else(shared)
 }
 
-/// Queues the upload of as many of the cargo's rows as fit, and returns the others.
-pub fn load<'a>(hold: &mut Rows, cargo: Cargo<'a>, size: Hold, grove: &Grove) -> Result<&'a [u32]> {
-    let (queue, page) = (hold.queue(), &hold.page);
-    let mut rows = &cargo.rows[..cargo.rows.len().min(size.rows)];
+/// Takes as many of the cargo's rows as fit a hold.
+pub fn split_off<'a>(cargo: &mut Cargo<'a>, size: Hold) -> Cargo<'a> {
+    let mut count = cargo.rows.len().min(size.rows);
+    if let Symbols::Sparse { offsets, .. } = &cargo.page.symbols {
+        count = ends(offsets, &cargo.rows[..count]).take_while(|&end| end <= size.words as u64).count();
+    }
+    Cargo { rows: cargo.rows.split_off(..count).unwrap_or_default(), ..*cargo }
+}
+
+/// Where each of some sparse rows ends, once they are laid together.
+fn ends(offsets: &[u64], rows: &[u32]) -> impl Iterator<Item = u64> {
+    rows.iter().scan(0, |end, &row| {
+        *end += offsets[row as usize + 1] - offsets[row as usize];
+        Some(*end)
+    })
+}
+
+/// Queues the upload of a cargo that fits.
+pub fn load(hold: &mut Rows, cargo: Cargo<'_>, grove: &Grove) -> Result<()> {
+    page_of(hold)?.rows = cargo.rows.len();
+    let (queue, page, rows) = (hold.queue(), &hold.page, cargo.rows);
     match &cargo.page.symbols {
         Symbols::Dense { layout, bytes } => {
-            gather(queue, (&page.symbols, 0), (bytes, layout.stride()), rows)?;
+            gather(queue, (&page.symbols, 0), (bytes, layout.stride()), rows)?
         }
         Symbols::Sparse { offsets, bins } => {
             let entries =
-                |row: u32| &bins[offsets[row as usize] as usize..offsets[row as usize + 1] as usize];
-            let ends = rows.iter().scan(0, |end, &row| {
-                *end += entries(row).len() as u64;
-                Some(*end).filter(|&end| end <= size.words as u64)
-            });
-            let starts: Vec<_> = std::iter::once(0).chain(ends).collect();
-            rows = &rows[..starts.len() - 1];
+                |&row: &u32| &bins[offsets[row as usize] as usize..offsets[row as usize + 1] as usize];
+            let starts: Vec<_> = std::iter::once(0).chain(ends(offsets, rows)).collect();
             page.offsets.iter().try_for_each(|offsets| queue.write(offsets, 0, &starts))?;
             queue.upload(&page.symbols, ..starts[rows.len()] as usize, 1, |start, part| {
                 let first = starts.partition_point(|&at| at <= start as u64) - 1;
-                let all =
-                    rows[first..].iter().flat_map(|&row| entries(row)).skip(start - starts[first] as usize);
+                let all = rows[first..].iter().flat_map(entries).skip(start - starts[first] as usize);
                 part.iter_mut().zip(all).for_each(|(place, &bin)| *place = bin);
             })?;
         }
     }
-    for output in (grove.first_output..).take(grove.trees.len() * grove.width) {
+    (grove.first_output..).take(grove.trees.len() * grove.width).try_for_each(|output| {
         let pairs = bytemuck::cast_slice(&cargo.gradients[output * cargo.page.rows..]);
-        gather(queue, (&hold.scores.gradients, output * rows.len()), (pairs, size_of::<[f32; 2]>()), rows)?;
-    }
-    let rest = &cargo.rows[rows.len()..];
-    page_of(hold)?.rows = rows.len();
-    Ok(rest)
+        gather(queue, (&hold.scores.gradients, output * rows.len()), (pairs, size_of::<[f32; 2]>()), rows)
+    })
 }
 
 /// Queues a write, from `offset` on, of some rising `rows` among `records` of `size` bytes each.
@@ -81,17 +89,11 @@ fn gather<T: Pod>(
     let unit = size / size_of::<T>();
     queue.upload(buffer, offset..offset + rows.len() * unit, unit, |start, part| {
         let (rows, part) = (&rows[start / unit..][..part.len() / unit], bytemuck::cast_slice_mut(part));
-        let (first, record) = (rows[0] as usize, |&row: &u32| &records[row as usize * size..][..size]);
+        let first = rows[0] as usize;
         if rows[rows.len() - 1] as usize - first < rows.len() {
-            return copy_for_device(&records[first * size..][..part.len()], part);
+            copy_for_device(&records[first * size..][..part.len()], part);
+        } else {
+            gather_for_device((records, size), rows, part);
         }
-        let mut together = vec![0; part.len()];
-        let places = together.chunks_exact_mut(size).zip(rows.iter().map(record));
-        // A copy of a constant size needs no call.
-        match size {
-            8 => places.for_each(|(place, record)| place[..8].copy_from_slice(&record[..8])),
-            _ => places.for_each(|(place, record)| place.copy_from_slice(record)),
-        }
-        copy_for_device(&together, part);
     })
 }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use clboost_core::backend::{Backend, Cargo, Hold, Runner, Scores, Shard, Start};
 use clboost_core::train::grow::{BinForest, Found, Grove, Levels, Origin, Sprint, Step, Sums, Task};
+use clboost_core::train::{Alone, Team};
 use clboost_core::{Error, Result};
+use parking_lot::Mutex;
 
 use super::board::{Draft, Map, words_in};
 use super::histogram::Plan;
@@ -24,7 +26,7 @@ pub struct DeviceShard {
     /// Where the grove's part of the board ends.
     steps_start: usize,
     shop: Option<Workshop>,
-    /// Shards whose rows are replaced by each load of a cargo. The first is the next to be loaded.
+    /// Shards whose rows are replaced by each load of a cargo.
     holds: Vec<Self>,
     rows: Rows,
 }
@@ -145,28 +147,32 @@ impl Shard for DeviceShard {
         Err(Error::device(self.rows.queue().device().id(), "hand rows over", "they are not in host memory"))
     }
 
-    /// Each hold has its own queue, so one is loaded while another adds. They take turns at the slots.
-    fn carry(&mut self, steps: &[Step], mut cargo: Cargo<'_>, size: Hold) -> Result<()> {
+    /// Each hold has its own queue and thread, so one is loaded while another adds. They take turns at the slots.
+    fn carry(&mut self, steps: &[Step], cargo: Cargo<'_>, size: Hold) -> Result<()> {
         // After a failure the holds are dropped, which waits for their work.
         let mut holds = std::mem::take(&mut self.holds);
-        let (shop, queue) = (planted(&mut self.shop, &self.rows)?, self.rows.queue());
+        let (Workshop { grove, pool, .. }, queue) =
+            (&*planted(&mut self.shop, &self.rows)?, self.rows.queue());
         while holds.len() < Hold::COUNT {
             holds.push(Self::new(hold::empty(&self.rows, size)?));
         }
-        let mut slots_are_free = queue.marker()?;
-        while !cargo.rows.is_empty() {
-            let visitor = &mut holds[0];
+        let (cargo, slots_are_free) = (Mutex::new(cargo), Mutex::new(queue.marker()?));
+        Team::new(holds.iter_mut().collect(), Arc::new(Alone)).each(|_, visitor| {
             hold::page_of(&mut visitor.rows)?.rows = size.rows;
-            let own = Workshop::for_grove(visitor.shop.take(), &mut visitor.rows, &shop.grove, 0)?;
-            visitor.shop.insert(own).pool = shop.pool.clone();
-            cargo.rows = hold::load(&mut visitor.rows, cargo, size, &shop.grove)?;
-            visitor.rows.queue().wait_for(&slots_are_free)?;
-            visitor.catch_up(&shop.grove, steps)?;
-            slots_are_free = visitor.rows.queue().marker()?;
+            let shop = Workshop::for_grove(visitor.shop.take(), &mut visitor.rows, grove, 0)?;
+            visitor.shop.insert(shop).pool = pool.clone();
+            let loads = std::iter::repeat_with(|| hold::split_off(&mut cargo.lock(), size));
+            for load in loads.take_while(|load| !load.rows.is_empty()) {
+                hold::load(&mut visitor.rows, load, grove)?;
+                let mut turn = slots_are_free.lock();
+                visitor.rows.queue().wait_for(&turn)?;
+                visitor.catch_up(grove, steps)?;
+                *turn = visitor.rows.queue().marker()?;
+            }
             planted(&mut visitor.shop, &visitor.rows)?.pool = Arc::default();
-            holds.rotate_left(1);
-        }
-        queue.wait_for(&slots_are_free)?;
+            Ok(())
+        })?;
+        queue.wait_for(&slots_are_free.lock())?;
         self.holds = holds;
         Ok(())
     }
