@@ -1,4 +1,4 @@
-"""The races of whole jobs: real tables with default settings, a grid search, and data that does not fit."""
+"""The races of whole jobs: real tables with default settings, and a grid search."""
 
 from functools import partial
 from importlib import import_module

@@ -2,11 +2,13 @@
 
 import os
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
+from statistics import median
 
-from arena import OURS, Arena, Outcome, seconds
+from arena import OURS, Arena, Outcome, apart, seconds
 from libraries import Xgboost
 from training import Table
 from workloads import WORKLOADS, Workload
@@ -22,6 +24,12 @@ def _fit(event: str, table: Table, device: str, rounds: int, warm: bool, **varia
     return Outcome({event: time})
 
 
+def _median_of_starts(job: Callable[[], Outcome]) -> Outcome:
+    """Each run is a new process. The first after a pause finds the driver colder than the others do."""
+    runs = [outcome.figures for outcome in (apart(job) for _ in range(3)) if outcome]
+    return Outcome({event: median(run[event] for run in runs) for event in runs[0]})
+
+
 def race(arena: Arena) -> None:
     base = Workload(200_000, 30, 2)
     table = Table.of(base)
@@ -35,9 +43,8 @@ def race(arena: Arena) -> None:
             _fit, "A new process: `auto` and each device, 100 rounds", Table.of(replace(base, rows=rows))
         )
         devices = {"gpu": "gpu", "cpu": "cpu", OURS: "auto"}
-        arena.race(
-            f"{rows:,} rows", {who: partial(fit, device, 100, False) for who, device in devices.items()}
-        )
+        starts = {who: partial(fit, device, 100, False) for who, device in devices.items()}
+        arena.race(f"{rows:,} rows", {who: partial(_median_of_starts, job) for who, job in starts.items()})
 
     for name in ("year", "higgs"):
         event = "The portable kernels and the tuned ones: from a NumPy array, 100 rounds"

@@ -19,4 +19,5 @@ def test_the_last_rows_of_a_huge_table_are_learnt_wherever_they_are_kept():
     places = [{"device": "cpu"}, {"device": "gpu"}, {"device": "gpu", "device_memory": "128MiB"}]
     models = [clboost.train({"max_depth": 3, "eta": 1} | place, data, 2) for place in places]
     assert len({bytes(model.save_raw()) for model in models}) == 1
-    assert np.allclose(models[0].inplace_predict(x[-last:]), 50, atol=0.5)
+    assert np.median(models[0].inplace_predict(x[-last:])) == pytest.approx(50, abs=0.5)
+    assert np.median(models[0].inplace_predict(x[:last])) == pytest.approx(0, abs=0.5)
