@@ -121,7 +121,9 @@ impl Lodging {
             mover.shards.histogram_budget = mover.shards.histogram_budget.min(plan.histogram_budget);
             let is_read_here = reader.id() == self.places[0].0.id();
             match &self.site.host {
-                _ if plan.rest.is_empty() && is_read_here => mover.settle(&plan, &backend)?,
+                _ if plan.rest.is_empty() && !plan.resident.is_empty() && is_read_here => {
+                    mover.settle(&plan, &backend)?
+                }
                 Some(host) => {
                     needs.lodge_rest(&mut plan, self.lobby.as_mut(), host.room());
                     mover.settle_through(&plan, &backend, host)?;

@@ -58,14 +58,12 @@ impl DeviceShard {
         self.start(grove)?;
         for (step, later) in steps.iter().zip((0..steps.len()).rev()) {
             let batches = self.post(step)?;
-            self.build_posted(
-                step,
-                batches,
-                if later == 0 { Plan::without_clearing } else { Plan::without_histograms },
-            )?;
+            let amend = if later == 0 { Plan::without_clearing } else { Plan::without_histograms };
+            self.build_posted(step, batches, amend)?;
         }
         Ok(())
     }
+
     /// Lays a step out on the board, without room for its reports, and returns the batches of its partition.
     fn lay_out(&mut self, step: &Step) -> (Draft, Vec<Batch>) {
         let mut draft = Draft::at(self.steps_start);

@@ -91,7 +91,8 @@ impl<'a> Needs<'a> {
  // Their transforms, where those need all of a row's margins.
  + if is_sorted || outputs > 1 { 4 * outputs } else { 0 };
         let histogram = trees.map_or(0, |trees| trees.planes * cuts.total_bins().max(1) * size_of::<Sums>());
-        let task = 32 * cuts.category_words() + 1024;
+        // A sprint has room for its task at each step.
+        let task = 160 * cuts.category_words() + 2560;
         Self {
             data,
             stride: if let Layout::Dense(dense) = layout { Some(dense.stride()) } else { None },
@@ -230,6 +231,10 @@ impl<'a> Needs<'a> {
             plan.kept = self.shards(&plan.rest, for_bins, host);
             plan.kept.retain(|rows| !rows.is_empty());
             lobby.available = for_bins - plan.kept.iter().map(|rows| self.of_rows(rows, host)).sum::<usize>();
+        }
+        if plan.resident.is_empty() && plan.rest.is_empty() {
+            // A team needs a member, even for no rows.
+            plan.kept = vec![plan.rest.clone()];
         }
         let most = (host.available / PAGE_SHARE).min(MOST_PAGE_BYTES);
         let bytes = if plan.hold_bytes == 0 { most } else { most.min(plan.hold_bytes) };

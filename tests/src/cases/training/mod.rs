@@ -18,7 +18,8 @@ mod oracle;
 
 pub mod paging;
 use paging::{
-    a_small_device_is_well_used_and_never_overfilled, any_budget_trains_the_same_model,
+    a_small_device_is_well_used_and_never_overfilled,
+    an_empty_evaluation_set_beside_a_full_device_is_as_on_an_empty_one, any_budget_trains_the_same_model,
     sparse_pages_of_uneven_rows_train_the_same_model,
     streamed_queries_and_evaluation_sets_give_the_same_scores,
     the_least_budget_is_enough_and_less_is_refused,
@@ -48,7 +49,8 @@ pub fn cases() -> Vec<Case> {
            the_least_budget_is_enough_and_less_is_refused,
            streamed_queries_and_evaluation_sets_give_the_same_scores,
            sparse_pages_of_uneven_rows_train_the_same_model,
-           a_small_device_is_well_used_and_never_overfilled,
+        an_empty_evaluation_set_beside_a_full_device_is_as_on_an_empty_one,
+        a_small_device_is_well_used_and_never_overfilled,
        ]
 }
 

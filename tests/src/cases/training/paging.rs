@@ -81,6 +81,25 @@ pub fn streamed_queries_and_evaluation_sets_give_the_same_scores(backend: &Arc<d
     assert_same(&paged.0, &whole.0, settings)
 }
 
+pub fn an_empty_evaluation_set_beside_a_full_device_is_as_on_an_empty_one(
+    backend: &Arc<dyn Backend>,
+) -> Result<()> {
+    let (data, device) = (Sample::draw(ROWS, 27).dataset(Labels::Real)?, Hosted(vec![backend.clone()]));
+    let run = |settings: &str| -> Result<_> {
+        let mut trainer = Trainer::new(&params(settings)?, &data, &device)?;
+        let scores = trainer
+            .watch("empty", &data.select_rows(&[])?)
+            .and_then(|()| trainer.step())
+            .and_then(|()| trainer.evaluate());
+        Ok(format!("{scores:?}"))
+    };
+    assert_eq!(
+        run(&format!("max_depth=2 device_memory={}", least_budget("max_depth=2", &data, &device)))?,
+        run("max_depth=2")?
+    );
+    Ok(())
+}
+
 pub fn sparse_pages_of_uneven_rows_train_the_same_model(backend: &Arc<dyn Backend>) -> Result<()> {
     const COLUMNS: usize = 3000;
     let (mut random, mut offsets, mut columns, mut labels) =
