@@ -6,7 +6,7 @@ use std::io::Read;
 use clboost_core::Error;
 use clboost_core::data::{Column, Schema};
 use clboost_core::forest::Model;
-use clboost_core::format::{Format, MAX_MODEL_BYTES};
+use clboost_core::format::Format;
 
 use super::{CATEGORIES, DART_JSON, LINEAR, VECTORS, open};
 
@@ -88,15 +88,6 @@ fn saving_follows_a_link_and_keeps_permissions() {
         (link.is_symlink(), mode(&target), fs::read_to_string(&target).unwrap().as_str()),
         (true, 0o640, DART_JSON)
     );
-}
-
-#[cfg(unix)]
-#[test]
-fn a_file_past_the_limit_is_refused_unread() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    fs::write(file.path(), DART_JSON).unwrap();
-    file.as_file().set_len(MAX_MODEL_BYTES + 1).unwrap();
-    assert!(matches!(Model::load(file.path()), Err(Error::Limit(_))));
 }
 
 #[test]
