@@ -68,7 +68,8 @@ impl<'a> Survey<'a> {
         });
         if let Some(classes) = classes.as_ref().filter(|_| labels.len() > 1) {
             return Err(Error::Data(format!(
-                "a label column holds classes such as {:?}; with several label columns, all must hold numbers",
+                "a label column holds classes such as {:?}; with several label columns, all must hold \
+                 numbers",
                 classes.first().map_or("", String::as_str)
             )));
         }

@@ -49,6 +49,27 @@ fn a_fault_far_down_is_reported_with_its_line() {
 }
 
 #[test]
+fn lines_are_counted_across_blocks_whatever_ends_them_and_however_they_are_stored() {
+    let rows: String = (0..200_000).map(|at| format!("{at},\"w{}\"\n", at % 3)).collect();
+    for end in ["\n", "\r\n", "\r"] {
+        // With a byte-order mark the text is decoded in order, and without one threads read it in place.
+        for mark in ["", "\u{feff}"] {
+            let text = format!("{mark}x,y\n{rows}").replace('\n', end);
+            assert_eq!(labels(&read(&text, &Roles::label("x")).unwrap().data)[199_999], 199_999.0);
+            assert_refused(read(text.replace("199998,", "19999B,"), &Roles::default()), &["line 200000"]);
+        }
+    }
+}
+
+#[test]
+fn names_of_any_length_that_differ_in_one_byte_are_different_categories() {
+    let name = |len, at| (0..len).map(|place| if place == at { 'y' } else { 'x' }).collect::<String>();
+    let names: Vec<_> = (1..30).flat_map(|len| (0..=len).map(move |at| name(len, at))).collect();
+    let data = read(format!("name\n{}", names.join("\n")), &Roles::default()).unwrap().data;
+    assert_eq!(shown(&data), names.iter().map(|name| format!("<{name}>")).collect::<Vec<_>>());
+}
+
+#[test]
 fn numbers_that_follow_blocks_of_words_are_refused() {
     let words = "unknown,1\nrefused,1\n".repeat(110_000);
     let numbers: String = (0..100).map(|at| format!("{at}.5,1\n")).collect();
