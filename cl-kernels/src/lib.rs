@@ -40,6 +40,8 @@ pub const BINNING: [&str; 8] = [
 pub const TRANSFORM: &str = include_str!("../cl/transform.cl");
 /// Exact sums of floats.
 pub const SCORES_EXACT: &str = include_str!("../cl/scores/exact.cl");
+/// Rows' numbers among all rows.
+pub const SCORES_NUMBERING: &str = include_str!("../cl/scores/numbering.cl");
 /// Gradients and metrics of each row alone.
 pub const SCORES_PASS: &str = include_str!("../cl/scores/pass.cl");
 /// Sorting rows within segments.

@@ -89,18 +89,20 @@ kernel void find_positions(uint rows, global const uint* sorted, global uint* po
 }
 
 // One thread for each place in the order of the labels, where `alike` has the runs of equal labels.
-kernel void meet_drawn(Meetings meetings, ulong key, ulong first_row, global const uint2* segments,
-                       global const float4* records, global const float2* pairs, global const uint* by_label,
-                       global const uint2* alike, global const uint* positions, global long* sums) {
+kernel void meet_drawn(Meetings meetings, ulong key, global const ulong2* runs, uint run_count,
+                       global const uint2* segments, global const float4* records, global const float2* pairs,
+                       global const uint* by_label, global const uint2* alike, global const uint* positions,
+                       global long* sums) {
     const uint place = get_global_id(0);
     if (place >= meetings.rows) return;
     const uint2 segment = segment_of(segments, place, meetings.rows), run = alike[place];
     const uint row = by_label[place], own = positions[row], same = run.y - run.x + 1;
     const uint others = segment.y - segment.x - same;
     const bool damped = is_damped(meetings, records, segment);
+    const ulong row_key = hash(key, number_of(runs, run_count, row));
     for (uint nth = 0; nth < meetings.count && others; nth++) {
         // The same choice as `draw_partner`.
-        const uint pick = segment.x + mul_hi((uint)(hash(hash(key, first_row + row), nth) >> 32), others);
+        const uint pick = segment.x + mul_hi((uint)(hash(row_key, nth) >> 32), others);
         const uint other = positions[by_label[pick < run.x ? pick : pick + same]];
         const ulong above = min(own, other), below = max(own, other);
         const float4 upper = entry_at(records, pairs, above), lower = entry_at(records, pairs, below);

@@ -13,7 +13,6 @@
 #define IMPORTANT 2
 
 typedef struct {
-    ulong first_row;
     ulong key;
     // Of every column, unless the kernel is given a table of them.
     float2 settings;
@@ -27,7 +26,7 @@ typedef struct {
     float slope;
     uint sample;
     float rate;
-    uint padding;
+    uint runs;
 } Job;
 
 // One column's inputs. `weights` and `upper` may be null.
@@ -118,9 +117,9 @@ Streak extend_streak(local uint* counts, Streak streak, uint first_bin, float va
 }
 
 // What sampling multiplies a row's gradients by.
-float sample_factor(Job job, uint row, global const float* magnitudes) {
+float sample_factor(Job job, uint row, global const ulong2* runs, global const float* magnitudes) {
     if (job.sample != UNIFORM && job.sample != IMPORTANT) return 1.0f;
-    const float draw = (float)((int)(hash(job.key, job.first_row + row) >> 40) | 1) * 0x1p-24f;
+    const float draw = (float)((int)(hash(job.key, number_of(runs, job.runs, row)) >> 40) | 1) * 0x1p-24f;
     if (job.sample == IMPORTANT) return importance(draw, magnitudes[row], job.rate);
     return draw < job.rate ? 1.0f : 0.0f;
 }
@@ -128,7 +127,8 @@ float sample_factor(Job job, uint row, global const float* magnitudes) {
 // With no labels, it takes the gradients as they are.
 kernel void derive(Job job, global const float* margins, global const float* labels,
                    global const float* upper, global const float* weights, global const float2* settings,
-                   global const float* magnitudes, global float2* gradients, global long* exponents) {
+                   global const ulong2* runs, global const float* magnitudes, global float2* gradients,
+                   global long* exponents) {
     local uint counts[2 * EXPONENTS * TABLES];
     clear_counts(counts, 2 * EXPONENTS * TABLES);
     const Share share = share_of(job, margins, labels, upper, weights, settings);
@@ -147,7 +147,7 @@ kernel void derive(Job job, global const float* margins, global const float* lab
             pair = gradients[row];
             weight = flushed(weight_of(weights, row)) > 0.0f ? 1.0f : 0.0f;
         }
-        pair = weigh(pair, weight * sample_factor(job, row, magnitudes));
+        pair = weigh(pair, weight * sample_factor(job, row, runs, magnitudes));
         gradients[row] = pair;
         gradient_streak = extend_streak(counts, gradient_streak, 0, pair.x);
         hessian_streak = extend_streak(counts, hessian_streak, EXPONENTS, pair.y);

@@ -26,7 +26,7 @@ mod scale;
 pub use scale::{EXPONENTS, Exponents, Scale};
 
 mod team;
-pub use team::{Alone, HasScores, Peers, Team};
+pub use team::{Alone, HasScores, Peers, Team, Turn};
 
 mod adopt;
 mod cost;
@@ -37,6 +37,9 @@ pub use early_stopping::EarlyStopping;
 
 mod refit;
 pub use refit::refit;
+
+mod numbering;
+pub use numbering::Numbering;
 
 mod paging;
 mod set;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::grow::{Convoy, TreeSizes};
 use super::paging::{Needs, Plan, Shelf, Streamed};
 use super::scoring::Truth;
-use super::{Params, Peers};
+use super::{Numbering, Params, Peers};
 use crate::backend::{Backend, Bins, Room, Shard};
 use crate::data::{Cuts, Dataset, Page};
 use crate::{Error, Result};
@@ -87,15 +87,17 @@ impl Lodging {
         outputs: usize,
         grows: bool,
     ) -> Result<Shards> {
-        let counts = self.site.gather(data.rows())?;
-        let first_row = counts[..self.site.peers.rank()].iter().sum();
-        let all_rows = counts.iter().sum();
+        // No metric depends on the order of the rows.
+        let (peers, rows) = (self.site.peers.as_ref(), data.rows());
+        let (numbering, all_rows) =
+            Numbering::among(peers, if grows { peers.turns() } else { &[] }, rows, |rows| rows.len())?;
+        let all_rows = all_rows as usize;
         let reader = self.reader(data);
         let trees = grows.then(|| TreeSizes::of(params, outputs, all_rows));
         let needs = Needs::new(data, (cuts, &data.layout(cuts, &reader)?), params, outputs, trees);
 
         let shards = Shards { all_rows, histogram_budget: isize::MAX as usize, ..Shards::default() };
-        let mut mover = Mover { data, cuts, outputs, first_row, shards };
+        let mut mover = Mover { data, cuts, outputs, numbering, shards };
         let boundary = |part: usize, parts: usize| data.targets().query_start(data.rows() * part / parts);
         for index in 0..self.places.len() {
             let rows = boundary(index, self.places.len())..boundary(index + 1, self.places.len());
@@ -142,14 +144,15 @@ struct Mover<'a> {
     data: &'a Dataset<'a>,
     cuts: &'a Arc<Cuts>,
     outputs: usize,
-    /// The number of the data's first row among those of all processes.
-    first_row: usize,
+    numbering: Numbering,
     shards: Shards,
 }
 
 impl<'a> Mover<'a> {
     fn truth(&self, rows: &Range<usize>) -> Result<Truth<'a>> {
-        Truth::new(self.data.targets(), rows.clone(), (self.first_row + rows.start) as u64, self.outputs)
+        let mut truth = Truth::new(self.data.targets(), rows.clone(), 0, self.outputs)?;
+        truth.shape.numbering = self.numbering.part(rows);
+        Ok(truth)
     }
 
     fn add(&mut self, rows: &Range<usize>, bins: Arc<dyn Bins>, backend: &dyn Backend) -> Result<()> {

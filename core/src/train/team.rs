@@ -10,14 +10,28 @@ pub trait Peers: Send + Sync {
     /// The number of processes, this one included.
     fn count(&self) -> usize;
 
-    /// This process's position among them, in the order of their rows.
+    /// This process's position among them.
     fn rank(&self) -> usize;
+
+    /// Whose the rows to train on are, in their order. If empty, the processes' rows follow each other by rank.
+    fn turns(&self) -> &[Turn] {
+        &[]
+    }
 
     /// Replaces `values` by their wrapping sum over all processes.
     fn sum(&self, values: &mut [i64]) -> Result<()>;
 
-    /// Every process's message, in the order of their rows.
+    /// Every process's message, by rank.
     fn gather(&self, message: Vec<u8>) -> Result<Vec<Vec<u8>>>;
+}
+
+/// Some consecutive rows of a data set, which are the next of one process's own.
+#[derive(Clone, Copy, Debug)]
+pub struct Turn {
+    /// The process.
+    pub rank: usize,
+    /// How many.
+    pub rows: usize,
 }
 
 /// The [`Peers`] of a process that holds all the rows.

@@ -1,24 +1,27 @@
 //! The other processes of a training, reached through Python, and the form in which sums travel.
 
 use clboost::{Error, Result};
-use clboost_core::train::Peers;
+use clboost_core::train::{Peers, Turn};
 use numpy::{PyArray1, PyArrayMethods, PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::error::{Outcome, carried};
 
-/// A Python object with `count`, `rank`, `sum(array)`, which works in place, and `gather(bytes)`.
+/// A Python object with `count`, `rank`, `turns`, `sum(array)`, which works in place, and `gather(bytes)`.
 pub struct PythonPeers {
     object: Py<PyAny>,
     count: usize,
     rank: usize,
+    turns: Vec<Turn>,
 }
 
 impl PythonPeers {
     pub fn new(object: Bound<'_, PyAny>) -> PyResult<Self> {
         let (count, rank) = (object.getattr("count")?.extract()?, object.getattr("rank")?.extract()?);
-        Ok(Self { object: object.unbind(), count, rank })
+        let turns: Vec<(usize, usize)> = object.getattr("turns")?.extract()?;
+        let turns = turns.into_iter().map(|(rank, rows)| Turn { rank, rows }).collect();
+        Ok(Self { object: object.unbind(), count, rank, turns })
     }
 }
 
@@ -29,6 +32,10 @@ impl Peers for PythonPeers {
 
     fn rank(&self) -> usize {
         self.rank
+    }
+
+    fn turns(&self) -> &[Turn] {
+        &self.turns
     }
 
     fn sum(&self, values: &mut [i64]) -> Result<()> {

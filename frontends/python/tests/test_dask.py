@@ -91,6 +91,28 @@ def test_partitions_are_loaded_in_runs_and_training_moves_none(client, rows):
     assert [list(holders[part.key]) for part in dtrain._parts] == expected
 
 
+@pytest.mark.parametrize(
+    "params",
+    [
+        {"subsample": 0.5, "max_bin": 32},
+        {"objective": "survival:cox"},
+        {"objective": "rank:pairwise", "lambdarank_pair_method": "mean"},
+    ],
+)
+def test_interleaved_partitions_stay_and_keep_their_row_numbers(client, params):
+    random = np.random.default_rng(3)
+    X = random.standard_normal((40_000, 3), np.float32)
+    fields = {"data": X, "label": 1 + (X[:, 0] > 0) + random.integers(2, size=len(X))}
+    if "rank" in params.get("objective", ""):
+        fields["qid"] = np.arange(len(X)) // 20
+    else:
+        fields["weight"] = random.integers(3, size=len(X))
+    dtrain = spread_matrix(client, range(5000, 40_000, 5000), [2, 0, 1, 0, 2, 1, 1, 0], **fields)
+    before = client.who_has(dtrain._parts)
+    assert_same(dxgb.train(client, PARAMS | params, dtrain, 2), PARAMS | params, clboost.DMatrix(**fields), 2)
+    assert client.who_has(dtrain._parts) == before
+
+
 def test_categories_are_merged_by_name(client, frame):
     X, y = frame
     order = np.argsort(X["town"].to_numpy(), kind="stable")

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use clboost_core::train::RankingMeasure;
 use clboost_core::train::scoring::{Entry, PAIR_LANES, PAIR_UNITS, Scan, draw_partner, lambda};
+use clboost_core::train::{Numbering, RankingMeasure};
 use multiversion::multiversion;
 
 use super::lineup::Line;
@@ -109,8 +109,8 @@ pub struct Draws<'a> {
     pub key: u64,
     /// The shard's rows in the order of their labels, from the line's first position on.
     pub by_label: &'a [u32],
-    /// The number of the shard's first row among all rows.
-    pub first_row: u64,
+    /// Of the shard's rows.
+    pub numbering: &'a Numbering,
 }
 
 /// [`Pairing::Drawn`](clboost_core::train::scoring::Pairing::Drawn).
@@ -126,7 +126,7 @@ pub fn drawn(line: &Line, measure: RankingMeasure, damped: bool, draws: &Draws<'
             alike = alike.end..alike.end + rows.len() as u32;
             for &row in rows.iter().filter(|_| rows.len() < by_label.len()) {
                 for nth in 0..draws.count {
-                    let number = draws.first_row + u64::from(row);
+                    let number = draws.numbering.of(row as usize);
                     let partner = draw_partner(draws.key, number, nth, alike.clone(), by_label.len() as u32);
                     let (own, other) = (position(row), position(by_label[partner as usize]));
                     let (above, below) = (own.min(other), own.max(other));

@@ -71,17 +71,19 @@ fn factors(scores: &CpuScores, rows: Range<usize>, weighed: bool, sample: Sample
     for (factor, &weight) in factors.iter_mut().zip(scores.weights.get(rows.clone()).unwrap_or_default()) {
         *factor = if weighed { indicator(flush(weight) > 0.0) } else { weight };
     }
-    let first_row = scores.shape.first_row + rows.start as u64;
-    match sample {
-        Sample::All => {}
-        Sample::Uniform { key, rate } => {
-            for (row, factor) in (first_row..).zip(&mut factors[..rows.len()]) {
-                *factor *= indicator::<f32>(draw(key, row) < rate);
+    for (piece, first) in scores.shape.numbering.pieces(rows.clone()) {
+        let numbered = (first..).zip(&mut factors[piece.start - rows.start..piece.end - rows.start]);
+        match sample {
+            Sample::All => {}
+            Sample::Uniform { key, rate } => {
+                for (row, factor) in numbered {
+                    *factor *= indicator::<f32>(draw(key, row) < rate);
+                }
             }
-        }
-        Sample::Important { key, rate } => {
-            for ((row, factor), &magnitude) in (first_row..).zip(&mut factors).zip(&scores.magnitudes[rows]) {
-                *factor *= importance(draw(key, row), magnitude, rate);
+            Sample::Important { key, rate } => {
+                for ((row, factor), &magnitude) in numbered.zip(&scores.magnitudes[piece]) {
+                    *factor *= importance(draw(key, row), magnitude, rate);
+                }
             }
         }
     }

@@ -138,7 +138,7 @@ impl<'a> Walker<'a> {
                 }
                 Step::Lambdas { measure, pairing: Pairing::Drawn { count, key }, damped } => {
                     let by_label = &self.fixed.as_deref().unwrap_or_default()[line.first_row..];
-                    let draws = lambdas::Draws { count, key, by_label, first_row: scores.shape.first_row };
+                    let draws = lambdas::Draws { count, key, by_label, numbering: &scores.shape.numbering };
                     lambdas::drawn(&line, measure, damped, &draws, &mut pairs);
                 }
             }

@@ -8,7 +8,7 @@ use clboost_core::train::scoring::{PAIR_LANES, Scan};
 use super::THREADS;
 use super::sort::Sorted;
 use super::walk::{Line, Pairs};
-use crate::runtime::Grid;
+use crate::runtime::{Buffer, Grid};
 
 /// `Meetings` of `lambdas.cl`.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -46,7 +46,7 @@ impl Meetings {
         pairs: &Pairs,
         by_label: &Sorted,
         key: u64,
-        first_row: u64,
+        numbering: &Buffer<[u64; 2]>,
     ) -> Result<Pairs> {
         let (on, segments, records) = (&line.on, &line.segments.of_rows, &line.records);
         let (positions, units, sums) =
@@ -55,7 +55,19 @@ impl Meetings {
         let Sorted { rows, runs, .. } = by_label;
         on.launch(
             "meet_drawn",
-            (self, key, first_row, segments, records, pairs, rows, runs, &positions, &units),
+            (
+                self,
+                key,
+                numbering,
+                numbering.len() as u32,
+                segments,
+                records,
+                pairs,
+                rows,
+                runs,
+                &positions,
+                &units,
+            ),
         )?;
         on.launch("from_units", (on.rows, &units, &sums))?;
         Ok(sums)

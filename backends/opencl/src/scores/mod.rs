@@ -39,6 +39,8 @@ pub(crate) struct DeviceScores {
     pub(crate) margins: Buffer<f32>,
     /// Empty until first used.
     pub(crate) gradients: Buffer<[f32; 2]>,
+    /// Of the shape's numbering.
+    runs: Buffer<[u64; 2]>,
     labels: Buffer<f32>,
     weights: Buffer<f32>,
     bounds: [Buffer<f32>; 2],
@@ -67,6 +69,7 @@ impl DeviceScores {
             shape: truth.shape.clone(),
             margins: queue.zeros(truth.shape.rows * truth.shape.outputs)?,
             gradients: Buffer::default(),
+            runs: queue.buffer_from(&truth.shape.numbering.runs)?,
             labels: queue.buffer_from(&truth.labels)?,
             weights: queue.buffer_from(&truth.weights)?,
             bounds: [queue.buffer_from(&truth.bounds[0])?, queue.buffer_from(&truth.bounds[1])?],

@@ -17,7 +17,6 @@ use crate::transform::kind_and_slope;
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 struct Job {
-    first_row: u64,
     key: u64,
     settings: [f32; 2],
     rows: u32,
@@ -29,7 +28,7 @@ struct Job {
     slope: f32,
     sample: u32,
     rate: f32,
-    padding: u32,
+    runs: u32,
 }
 
 /// A launch of `total` or `derive`, with the buffers that were made for it.
@@ -53,7 +52,7 @@ impl Launch {
         let columns = pass.map_or(scores.shape.outputs, |pass| pass.settings.len());
         let (span, groups) = scores.spans(columns);
         let mut job = Job {
-            first_row: scores.shape.first_row,
+            runs: scores.runs.len() as u32,
             rows: scores.shape.rows as u32,
             span,
             groups_per_column: groups as u32,
@@ -138,8 +137,18 @@ pub fn derive(scores: &mut DeviceScores, pass: Option<&Pass>, sample: Sample) ->
         let (margins, [labels, upper]) =
             (predictions.as_ref().unwrap_or(&scores.margins), labels_of(scores, pass));
         let (weights, settings) = (&scores.weights, settings.as_ref());
-        let arguments =
-            (job, margins, labels, upper, weights, settings, &magnitudes, &scores.gradients, counts);
+        let arguments = (
+            job,
+            margins,
+            labels,
+            upper,
+            weights,
+            settings,
+            &scores.runs,
+            &magnitudes,
+            &scores.gradients,
+            counts,
+        );
         scores.queue.launch(&mut kernel, grid, arguments)
     })?;
     Ok(counts)

@@ -6,7 +6,9 @@ use std::sync::LazyLock;
 use clboost_core::Result;
 use clboost_core::math::ExactSum;
 use clboost_core::train::scoring::{Formula, MAGNITUDE_SHIFT, PAIR_LANES, Rule, SCAN_RADIX, source};
-use clboost_kernels::{SCORES_EXACT, SCORES_LAMBDAS, SCORES_PASS, SCORES_RADIX, SCORES_SORT, SCORES_WALK};
+use clboost_kernels::{
+    SCORES_EXACT, SCORES_LAMBDAS, SCORES_NUMBERING, SCORES_PASS, SCORES_RADIX, SCORES_SORT, SCORES_WALK,
+};
 
 use super::THREADS;
 use super::sort::{RUN, TEAM, WAYS};
@@ -48,8 +50,10 @@ impl Programs {
         };
         let defines =
             [("THREADS", THREADS), ("LIMBS", ExactSum::LIMBS), ("MAGNITUDE_SHIFT", MAGNITUDE_SHIFT as usize)];
-        let program =
-            device.program(&[&transform::SOURCE, &formulas, SCORES_EXACT, SCORES_PASS], &defines)?;
+        let program = device.program(
+            &[&transform::SOURCE, &formulas, SCORES_EXACT, SCORES_NUMBERING, SCORES_PASS],
+            &defines,
+        )?;
         self.passes.push((rule.clone(), program.clone()));
         Ok(program)
     }
@@ -70,7 +74,7 @@ impl Programs {
             ("PAIR_LANES", PAIR_LANES),
         ];
         let program = device.program(
-            &[&TEXT, SCORES_EXACT, SCORES_SORT, SCORES_RADIX, SCORES_WALK, SCORES_LAMBDAS],
+            &[&TEXT, SCORES_EXACT, SCORES_SORT, SCORES_RADIX, SCORES_WALK, SCORES_NUMBERING, SCORES_LAMBDAS],
             &defines,
         )?;
         Ok(self.walks.insert(program).clone())

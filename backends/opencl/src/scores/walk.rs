@@ -138,10 +138,14 @@ impl<'a> Walker<'a> {
                     sums
                 }
                 Step::Lambdas { measure, pairing: Pairing::Drawn { count, key }, damped } => {
-                    let (by_label, first_row) =
-                        (self.fixed.as_ref().unwrap_or(&sorted), scores.shape.first_row);
-                    Meetings::new(&line, measure, damped, count)
-                        .drawn(&line, &pairs, by_label, key, first_row)?
+                    let by_label = self.fixed.as_ref().unwrap_or(&sorted);
+                    Meetings::new(&line, measure, damped, count).drawn(
+                        &line,
+                        &pairs,
+                        by_label,
+                        key,
+                        &scores.runs,
+                    )?
                 }
             };
         }

@@ -14,7 +14,7 @@ use rayon::prelude::*;
 use crate::Result;
 use crate::data::offsets_of;
 use crate::math::hash;
-use crate::train::Peers;
+use crate::train::{Numbering, Peers};
 
 /// Tickets are below this number, so a column with this bar samples all its values.
 pub(super) const FULL_BAR: u32 = 1 << 31;
@@ -84,7 +84,10 @@ pub(super) struct Lottery<'a> {
     pub counted: u64,
     /// Those of them in this one.
     pub counted_here: usize,
-    next_number: u64,
+    /// Of those here.
+    numbering: Numbering,
+    /// How many of them have had their tickets.
+    served: usize,
     threads: &'a ThreadPool,
 }
 
@@ -105,16 +108,21 @@ impl<'a> Lottery<'a> {
                 given: 0,
             },
         };
-        let all: Vec<WeightSum> =
-            bytemuck::pod_collect_to_vec(&peers.gather(bytemuck::bytes_of(&own).to_vec())?.concat());
-        let sum = |parts: &[WeightSum]| parts.iter().copied().fold(WeightSum::zeroed(), WeightSum::plus);
-        let (before, total) = (sum(&all[..peers.rank()]), sum(&all));
+        let mut total = own;
+        peers.sum(bytemuck::cast_slice_mut(std::slice::from_mut(&mut total)))?;
+        let positive = |part: Range<usize>| match weights {
+            Some(_) if part.len() == rows => own.positive as usize,
+            Some(all) => all[part].iter().filter(|&&weight| weight > 0.0).count(),
+            None => part.len(),
+        };
+        let (numbering, counted) = Numbering::among(peers, peers.turns(), rows, positive)?;
         Ok(Self {
             weights,
             mean_weight: (total.given > 0).then(|| total.mean()),
-            counted: total.positive as u64,
+            counted,
             counted_here: own.positive as usize,
-            next_number: before.positive as u64,
+            numbering,
+            served: 0,
             threads,
         })
     }
@@ -132,14 +140,15 @@ impl<'a> Lottery<'a> {
 
         let (highest, mean) = (bars.iter().copied().max().unwrap_or(0), self.mean_weight.unwrap_or(1.0));
         let drawn = counted.zip(&starts).flat_map_iter(|(rows, &start)| {
-            rows.zip(self.next_number + start as u64..).filter_map(|(row, number)| {
+            rows.zip(self.served + start..).filter_map(|(row, place)| {
+                let number = self.numbering.of(place);
                 let (ticket, weight) = ((hash(0, number) >> 33) as u32, f64::from(weight(row)));
                 let ticket = if weight > mean { (f64::from(ticket) * mean / weight) as u32 } else { ticket };
                 (ticket < highest).then_some((row, ticket))
             })
         });
         let (rows, tickets): (Vec<_>, Vec<_>) = self.threads.install(|| drawn.unzip());
-        self.next_number += starts[starts.len() - 1] as u64;
+        self.served += starts[starts.len() - 1];
         let weights = self.mean_weight.map(|_| rows.iter().map(|&row| weight(row)).collect());
         Draw { rows, tickets, weights, bars }
     }

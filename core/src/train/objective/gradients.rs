@@ -4,7 +4,7 @@ use super::labels::first_complaint;
 use super::{Objective, cox};
 use crate::forest::Transform;
 use crate::math::hash;
-use crate::train::scoring::{Census, Formula, Pass, Rule, Sample, Walk, as_one, total};
+use crate::train::scoring::{Census, Formula, Pass, Rule, Sample, Shape, Walk, as_one, total};
 use crate::train::{EXPONENTS, Exponents, HasScores, Sampling, SamplingMethod, Team};
 use crate::{Error, Result};
 
@@ -102,8 +102,9 @@ pub fn compute_gradients(
                 as_one(team, &census, |whole| whole.walk_gradients(&walk).and_then(|()| whole.gradients()))?;
             team.each(|_, member| {
                 let scores = member.scores();
-                let own = all.iter().skip(scores.shape().first_row as usize).take(scores.shape().rows);
-                scores.set_gradients(&own.copied().collect::<Vec<_>>())
+                let Shape { numbering, rows, .. } = scores.shape();
+                let own: Vec<_> = (0..*rows).map(|row| all[numbering.of(row) as usize]).collect();
+                scores.set_gradients(&own)
             })?
         }
     };

@@ -91,14 +91,14 @@ impl Domain {
     }
 }
 
-/// "row N has ...", for the first row of any shard in which `search` finds something.
+/// "row N has ...", for a row of the first shard in which `search` finds something.
 pub(super) fn first_complaint(
     team: &mut Team<impl HasScores>,
     search: impl Fn(&mut dyn Scores) -> Result<Option<(usize, String)>> + Sync,
 ) -> Result<String> {
     let own = team.each(|_, member| {
-        let first_row = member.scores().shape().first_row;
-        Ok(search(member.scores())?.map(|(row, what)| format!("row {} has {what}", first_row + row as u64)))
+        let numbering = member.scores().shape().numbering.clone();
+        Ok(search(member.scores())?.map(|(row, what)| format!("row {} has {what}", numbering.of(row))))
     })?;
     let all = team.peers().gather(own.into_iter().flatten().next().unwrap_or_default().into_bytes())?;
     Ok(String::from_utf8_lossy(&all.into_iter().find(|text| !text.is_empty()).unwrap_or_default()).into())

@@ -5,7 +5,7 @@ use bytemuck::{Pod, Zeroable};
 use super::{Pass, Shape, Truth, transpose};
 use crate::backend::Scores;
 use crate::math::ExactSum;
-use crate::train::{HasScores, Team};
+use crate::train::{HasScores, Numbering, Team};
 use crate::{Error, Result};
 
 /// What the rows of all shards have. Decisions rest on this, since an empty shard may know nothing.
@@ -91,15 +91,23 @@ pub(crate) fn as_one<T>(
     if team.is_one() {
         return work(team.lead().scores());
     }
-    let own = team.each(|_, member| records(member.scores()))?.concat();
-    let all = team.peers().gather(bytemuck::cast_slice(&own).to_vec())?.concat();
     let (rows, columns) = (census.rows as usize, census.label_columns);
-    let records: Vec<f32> = bytemuck::pod_collect_to_vec(&all);
-    let fields = transpose(&records, columns + 1 + census.outputs);
+    let places = team.each(|_, member| {
+        let Shape { numbering, rows, .. } = member.scores().shape();
+        Ok(numbering.pieces(0..*rows).map(|(piece, number)| [number, piece.len() as u64]).collect::<Vec<_>>())
+    })?;
+    let own = team.each(|_, member| records(member.scores()))?;
+    let (places, all) = (gathered(team, &places)?, gathered(team, &own)?);
+
+    let (mut records, mut rest, width) = (vec![0.0; all.len()], all.as_slice(), columns + 1 + census.outputs);
+    for [start, len] in places.into_iter().map(|place| place.map(|rows| rows as usize * width)) {
+        records[start..][..len].copy_from_slice(rest.split_off(..len).unwrap_or_default());
+    }
+    let fields = transpose(&records, width);
     let (labels, rest) = fields.split_at(columns * rows);
     let (weights, margins) = rest.split_at(rows);
     let shape = Shape {
-        first_row: 0,
+        numbering: Numbering::starting_at(0),
         rows,
         outputs: census.outputs,
         label_columns: columns,
@@ -112,6 +120,12 @@ pub(crate) fn as_one<T>(
     let mut whole = team.last().scores().backend().scores(&truth)?;
     whole.set_margins(&transpose(margins, rows))?;
     work(whole.as_mut())
+}
+
+/// The parts of all members of all processes, one after another.
+fn gathered<T: Pod>(team: &Team<impl Send>, parts: &[Vec<T>]) -> Result<Vec<T>> {
+    let all = team.peers().gather(bytemuck::cast_slice(&parts.concat()).to_vec())?;
+    Ok(bytemuck::pod_collect_to_vec(&all.concat()))
 }
 
 /// Each row's labels, weight and margins, one row after another.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use crate::data::{Shared, Targets};
 use crate::math::ExactSum;
+use crate::train::Numbering;
 use crate::{Error, Result};
 
 /// The most rows in one shard. Kernels number rows in 32 bits, and step past the last.
@@ -14,8 +15,8 @@ const MOST_ROWS: usize = 1 << 31;
 /// What some consecutive rows have.
 #[derive(Clone, Debug)]
 pub struct Shape {
-    /// The number of the first of them among all the rows, on every machine.
-    pub first_row: u64,
+    /// Their numbers among all the rows, on every machine.
+    pub numbering: Numbering,
     /// How many there are.
     pub rows: usize,
     /// The margins of each.
@@ -87,7 +88,7 @@ impl<'a> Truth<'a> {
         let bounded = targets.lower_bounds.is_some() && targets.upper_bounds.is_some();
         let weighted = targets.weights.is_some();
         let shape = Shape {
-            first_row,
+            numbering: Numbering::starting_at(first_row),
             rows: rows.len(),
             outputs,
             label_columns,

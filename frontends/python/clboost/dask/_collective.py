@@ -96,15 +96,18 @@ def groups_of(rank: int, count: int) -> list[range]:
 class Collective:
     """One worker's end. It is made in a task, whose cancellation interrupts it.
 
-    Every worker must make the same calls in the same order.
+    Every worker must make the same calls in the same order. `turns` has the rank and the length of each
+    run of training rows, in their order.
     """
 
-    def __init__(self, token: str, addresses: Sequence[str], timeout: float) -> None:
+    def __init__(
+        self, token: str, addresses: Sequence[str], timeout: float, turns: Sequence[tuple[int, int]] = ()
+    ) -> None:
         self._worker = get_worker()
         self._task = self._worker.state.tasks[self._worker.get_current_task()]
         self._token, self._addresses, self._timeout = token, list(addresses), timeout
         self.count, self.rank = len(addresses), addresses.index(self._worker.address)
-        self.traffic = Traffic()
+        self.turns, self.traffic = list(turns), Traffic()
         self._groups = groups_of(self.rank, self.count)
         self._comms: dict[int, Any] = {}
         self._awaited = self.rank

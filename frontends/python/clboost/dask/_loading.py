@@ -10,7 +10,7 @@ from ._placement import even_runs
 
 
 def load(client: Client, parts: list[Any], is_on_workers: bool) -> list[Any]:
-    """Futures of the partitions. Those yet to be loaded are loaded in runs, so that training moves none."""
+    """Futures of the partitions. Those yet to be loaded are spread evenly over the workers."""
     workers = sorted(client.nthreads())
     if is_on_workers or not workers:
         return list(client.compute(parts, optimize_graph=False))

@@ -1,6 +1,6 @@
 """Rows that lie on the workers of a cluster."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from .._errors import XGBoostError
 from .._matrix import FIELDS
 from ._loading import load
 from ._partitions import Summary, sliced, split, summarize
-from ._placement import pieces_by_owner
+from ._placement import owners_of, pieces_of
 
 
 class Shard(NamedTuple):
@@ -19,6 +19,8 @@ class Shard(NamedTuple):
 
     parts: list[Any]
     options: dict[str, Any]
+    # For each piece of the whole matrix, in order: the rank of its worker, and how many rows it has.
+    turns: list[tuple[int, int]]
 
 
 class DaskDMatrix:
@@ -78,25 +80,23 @@ class DaskDMatrix:
         """The number of columns."""
         return self._columns
 
-    def _share_out(
-        self,
-        client: Client,
-        workers: Sequence[str],
-        choose: Callable[[list[Collection[str]], Sequence[str]], list[str]],
-    ) -> dict[str, Shard]:
-        """The shards of the workers that get rows, in the order of their rows."""
+    def _share_out(self, client: Client, workers: Sequence[str]) -> dict[str, Shard]:
+        """The shards of those of `workers` that get rows, in the order of their first rows."""
         found = client.who_has(self._parts)
-        holders: list[Collection[str]] = [set(found.get(part.key, ())) & set(workers) for part in self._parts]
-
-        def future(partition: int, rows: slice) -> Any:
-            part = self._parts[partition]
-            return part if rows == slice(0, None) else client.submit(sliced, part, rows)
-
-        shares = pieces_by_owner(self._summaries, choose(holders, workers)).items()
-        return {owner: Shard([future(*piece) for piece in own], self._options) for owner, own in shares}
+        owners = owners_of([found.get(part.key, ()) for part in self._parts], workers)
+        pieces = pieces_of(self._summaries, owners)
+        ranks = {owner: rank for rank, owner in enumerate(dict.fromkeys(piece.owner for piece in pieces))}
+        turns = [(ranks[piece.owner], len(piece.rows)) for piece in pieces]
+        shards = {owner: Shard([], self._options, turns) for owner in ranks}
+        for owner, partition, rows in pieces:
+            part, is_whole = self._parts[partition], len(rows) == self._summaries[partition].rows
+            shards[owner].parts.append(
+                part if is_whole else client.submit(sliced, part, slice(rows.start, rows.stop))
+            )
+        return shards
 
     def _empty_shard(self) -> Shard:
-        return Shard([self._no_rows], self._options)
+        return Shard([self._no_rows], self._options, [])
 
     def __reduce__(self) -> Any:
         raise TypeError("a DaskDMatrix cannot be pickled or copied; make it again from its data")

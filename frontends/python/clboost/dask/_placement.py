@@ -1,17 +1,17 @@
 """Which worker trains on which rows."""
 
 from collections.abc import Collection, Sequence
-from statistics import mean
 from typing import NamedTuple
 
 from ._partitions import Summary
 
 
 class Piece(NamedTuple):
-    """Some rows of a partition."""
+    """Some rows of a partition, and the worker that gets them."""
 
+    owner: str
     partition: int
-    rows: slice
+    rows: range
 
 
 def even_runs(partitions: int, workers: Sequence[str]) -> list[str]:
@@ -19,40 +19,27 @@ def even_runs(partitions: int, workers: Sequence[str]) -> list[str]:
     return [workers[at * len(workers) // partitions] for at in range(partitions)]
 
 
-def training_owners(holders: Sequence[Collection[str]], workers: Sequence[str]) -> list[str]:
-    """An owner for each partition, given the workers that hold it, so that each owner has a consecutive run.
-
-    Partitions that already lie so stay. Others are shared out among their holders, or among all `workers`
-    if some were lost.
-    """
-    owners: list[str] = []
-    for held in holders:
-        if not (free := set(owners[-1:]) & set(held) or set(held).difference(owners)):
-            break
-        owners.append(min(free))
-    else:
-        return owners
-    places = {worker: [at for at, held in enumerate(holders) if worker in held] for worker in workers}
-    sharing = [worker for worker in workers if places[worker] or not all(holders)]
-    return even_runs(len(holders), sorted(sharing, key=lambda worker: mean(places[worker] or [len(holders)])))
+def owners_of(holders: Sequence[Collection[str]], workers: Sequence[str]) -> list[str]:
+    """An owner among `workers` for each partition: one that holds it, or else the one with the fewest."""
+    held = [set(found) & set(workers) for found in holders]
+    loads, owners = dict.fromkeys(workers, 0), [""] * len(held)
+    # Those with no choice come first.
+    for at in sorted(range(len(held)), key=lambda at: len(held[at] or workers) + (not held[at])):
+        owners[at] = min(sorted(held[at] or workers), key=loads.__getitem__)
+        loads[owners[at]] += 1
+    return owners
 
 
-def evaluation_owners(holders: Sequence[Collection[str]], workers: Sequence[str]) -> list[str]:
-    """An owner among `workers` for each partition. Metrics do not depend on the order, so it can stay."""
-    spares = even_runs(len(holders), workers)
-    return [min(set(held) & set(workers), default=spare) for held, spare in zip(holders, spares, strict=True)]
-
-
-def pieces_by_owner(summaries: Sequence[Summary], owners: Sequence[str]) -> dict[str, list[Piece]]:
-    """The rows of each owner, in order. A query that straddles partitions stays where it began."""
-    pieces: dict[str, list[Piece]] = {}
+def pieces_of(summaries: Sequence[Summary], owners: Sequence[str]) -> list[Piece]:
+    """All rows, in order. A query that straddles partitions stays where it began."""
+    pieces: list[Piece] = []
     last_query, last_owner = None, ""
     for partition, ((rows, _, queries), owner) in enumerate(zip(summaries, owners, strict=True)):
         handed = queries[2] if queries and queries[0] == last_query and owner != last_owner else 0
         if handed:
-            pieces[last_owner].append(Piece(partition, slice(handed)))
+            pieces.append(Piece(last_owner, partition, range(handed)))
         if handed < rows:
-            pieces.setdefault(owner, []).append(Piece(partition, slice(handed, None)))
+            pieces.append(Piece(owner, partition, range(handed, rows)))
             last_owner = owner
         last_query = queries[1] if queries else None
     return pieces

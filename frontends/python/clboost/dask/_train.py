@@ -16,7 +16,6 @@ from ..callback import History
 from ..config import global_params
 from ._collective import Config, Traffic, listen
 from ._matrix import DaskDMatrix, Shard, client_or_current
-from ._placement import evaluation_owners, training_owners
 from ._tasks import Tasks
 from ._worker import PLACING, Job, Progress, train_shards
 
@@ -113,10 +112,10 @@ def _shards(client: Client, matrices: list[DaskDMatrix]) -> dict[str, list[Shard
     """By rank, each training worker's address and its shard of each matrix."""
     if any(part.cancelled() for matrix in matrices for part in matrix._parts):
         raise CancelledError
-    training = matrices[0]._share_out(client, sorted(client.nthreads()), training_owners)
+    training = matrices[0]._share_out(client, sorted(client.nthreads()))
     shards = {address: [shard] for address, shard in training.items()}
     for matrix in matrices[1:]:
-        shared = matrix._share_out(client, list(training), evaluation_owners)
+        shared = matrix._share_out(client, list(training))
         for address, own in shards.items():
             own.append(shared.get(address) or matrix._empty_shard())
     return shards

@@ -65,7 +65,7 @@ def train_shards(pickled_job: bytes, token: str, ids: dict[str, str], shards: li
     # The others may be waiting for rows that only this worker's threads can compute.
     secede()
     job: Job = cloudpickle.loads(pickled_job)
-    peers = Collective(token, list(ids), job.timeout)
+    peers = Collective(token, list(ids), job.timeout, shards[0].turns)
     try:
         peers.open()
         with reusing_memory():

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Barrier, Mutex};
 
 use clboost_core::Result;
-use clboost_core::train::Peers;
+use clboost_core::train::{Peers, Turn};
 
 struct Worker {
     rank: usize,
@@ -12,6 +12,7 @@ struct Worker {
 }
 
 struct Cluster {
+    turns: Vec<Turn>,
     barrier: Barrier,
     messages: Vec<Mutex<Vec<u8>>>,
     bytes_sent: AtomicUsize,
@@ -26,6 +27,10 @@ impl Peers for Worker {
         self.rank
     }
 
+    fn turns(&self) -> &[Turn] {
+        &self.cluster.turns
+    }
+
     fn sum(&self, values: &mut [i64]) -> Result<()> {
         let messages = self.gather(bytemuck::cast_slice(values).to_vec())?;
         values.fill(0);
@@ -37,7 +42,7 @@ impl Peers for Worker {
     }
 
     fn gather(&self, message: Vec<u8>) -> Result<Vec<Vec<u8>>> {
-        let Cluster { barrier, messages, bytes_sent } = &*self.cluster;
+        let Cluster { barrier, messages, bytes_sent, .. } = &*self.cluster;
         bytes_sent.fetch_add(message.len(), Ordering::Relaxed);
         *messages[self.rank].lock().unwrap() = message;
         barrier.wait();
@@ -49,8 +54,22 @@ impl Peers for Worker {
 
 /// What `work` returns on each of `count` workers, and the bytes that they sent in all.
 pub fn on_workers<T: Send>(count: usize, work: impl Fn(&Arc<dyn Peers>) -> T + Sync) -> (Vec<T>, usize) {
+    taking_turns(count, &[], work)
+}
+
+/// [`on_workers`], whose rows lie in this order.
+pub fn taking_turns<T: Send>(
+    count: usize,
+    turns: &[Turn],
+    work: impl Fn(&Arc<dyn Peers>) -> T + Sync,
+) -> (Vec<T>, usize) {
     let messages = (0..count).map(|_| Mutex::default()).collect();
-    let cluster = Arc::new(Cluster { barrier: Barrier::new(count), messages, bytes_sent: 0.into() });
+    let cluster = Arc::new(Cluster {
+        turns: turns.to_vec(),
+        barrier: Barrier::new(count),
+        messages,
+        bytes_sent: 0.into(),
+    });
     let results = std::thread::scope(|scope| {
         let spawn = |rank| {
             let (work, peers) =

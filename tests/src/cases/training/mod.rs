@@ -6,9 +6,10 @@ use clboost_core::Result;
 use clboost_core::backend::Backend;
 use clboost_core::data::{Dataset, Matrix};
 use clboost_core::forest::{Model, Tree};
-use clboost_core::train::Trainer;
+use clboost_core::train::{Setup, Trainer, Turn};
 use clboost_cpu::Cpu;
 
+use super::binning::workers::taking_turns;
 use crate::harness::{Case, Random, cases, size};
 
 mod digests;
@@ -30,28 +31,30 @@ use sample::{COLUMNS, Labels, Sample, assert_same, described, file, margins, par
 
 pub fn cases() -> Vec<Case> {
     cases![
-           depth_wise_growth_equals_one_leaf_at_a_time,
-           leaf_wise_growth_equals_one_leaf_at_a_time,
-           the_model_is_the_one_that_the_cpu_trains,
-    sparse_and_dense_rows_train_the_same_model;
-           large:
-           a_table_with_no_values_trains_single_leaves,
-           monotone_constraints_hold_for_any_input,
-           features_on_one_path_belong_to_one_allowed_set,
-           every_leaf_has_the_least_number_of_rows,
-           a_row_of_weight_zero_changes_nothing,
-           stopping_and_going_on_equals_never_stopping,
-           training_margins_equal_a_fresh_prediction,
-           several_shards_train_the_model_of_one,
-           many_rows_train_the_model_that_the_cpu_trains,
-           models_and_predictions_have_their_known_digests,
-           any_budget_trains_the_same_model,
-           the_least_budget_is_enough_and_less_is_refused,
-           streamed_queries_and_evaluation_sets_give_the_same_scores,
-           sparse_pages_of_uneven_rows_train_the_same_model,
-        an_empty_evaluation_set_beside_a_full_device_is_as_on_an_empty_one,
-        a_small_device_is_well_used_and_never_overfilled,
-       ]
+              depth_wise_growth_equals_one_leaf_at_a_time,
+              leaf_wise_growth_equals_one_leaf_at_a_time,
+              the_model_is_the_one_that_the_cpu_trains,
+       sparse_and_dense_rows_train_the_same_model;
+              large:
+              a_table_with_no_values_trains_single_leaves,
+              monotone_constraints_hold_for_any_input,
+              features_on_one_path_belong_to_one_allowed_set,
+              every_leaf_has_the_least_number_of_rows,
+              a_row_of_weight_zero_changes_nothing,
+              stopping_and_going_on_equals_never_stopping,
+              training_margins_equal_a_fresh_prediction,
+              several_shards_train_the_model_of_one,
+    workers_with_interleaved_rows_train_the_model_of_one,
+    training_on_other_rows_equals_going_on_from_the_model,
+              many_rows_train_the_model_that_the_cpu_trains,
+              models_and_predictions_have_their_known_digests,
+              any_budget_trains_the_same_model,
+              the_least_budget_is_enough_and_less_is_refused,
+              streamed_queries_and_evaluation_sets_give_the_same_scores,
+              sparse_pages_of_uneven_rows_train_the_same_model,
+           an_empty_evaluation_set_beside_a_full_device_is_as_on_an_empty_one,
+           a_small_device_is_well_used_and_never_overfilled,
+          ]
 }
 
 pub fn cpu() -> Result<Arc<dyn Backend>> {
@@ -272,6 +275,57 @@ fn several_shards_train_the_model_of_one(backend: &Arc<dyn Backend>) -> Result<(
     // Some shards have no rows at all.
     let (two_rows, settings) = (Sample::draw(2, 13).dataset(Labels::Real)?, "lambda=0");
     assert_same(&train(settings, &two_rows, 2, &shards)?, &train(settings, &two_rows, 2, backend)?, settings)
+}
+
+fn workers_with_interleaved_rows_train_the_model_of_one(backend: &Arc<dyn Backend>) -> Result<()> {
+    // More rows than a sketch samples, in queries of 20.
+    let turns = [(1, 9000), (0, 20), (1, 0), (2, 7000), (0, 4000), (0, 1000), (1, 2980)]
+        .map(|(rank, rows)| Turn { rank, rows });
+    let owners: Vec<_> = turns.iter().flat_map(|turn| std::iter::repeat_n(turn.rank, turn.rows)).collect();
+    let (sample, mut random) = (Sample::draw(owners.len(), 15), Random::new(15));
+    let labels: Vec<_> = sample.labels(Labels::Classes(3)).iter().map(|class| class + 1.0).collect();
+    let plain = sample.dataset(Labels::Real)?.with_labels(labels)?;
+    let weighted = plain.clone().with_weights(random.vec(owners.len(), |random| random.below(3) as f32))?;
+    let ranking = "objective=rank:pairwise lambdarank_pair_method=mean";
+    for settings in
+        ["subsample=0.5", "subsample=0.3 sampling_method=gradient_based", "objective=survival:cox", ranking]
+    {
+        let of_rows = |is_own: &dyn Fn(usize) -> bool| {
+            let rows: Vec<_> = (0..owners.len()).filter(|&row| is_own(owners[row])).collect();
+            if settings == ranking {
+                plain.select_rows(&rows)?.with_groups(&vec![20; rows.len() / 20])
+            } else {
+                weighted.select_rows(&rows)
+            }
+        };
+        let (models, _) = taking_turns(3, &turns, |peers| -> Result<_> {
+            let (data, setup) = (
+                of_rows(&|owner| owner == peers.rank())?,
+                Setup { peers: Some(peers.clone()), ..Setup::default() },
+            );
+            let mut trainer = Trainer::start(&params(settings)?, &data, backend, setup)?;
+            (0..2).try_for_each(|_| trainer.step())?;
+            Ok(trainer.into_model())
+        });
+        let expected = train(settings, &of_rows(&|_| true)?, 2, &cpu()?)?;
+        models.into_iter().try_for_each(|model| assert_same(&model?, &expected, settings))?;
+    }
+    Ok(())
+}
+
+fn training_on_other_rows_equals_going_on_from_the_model(backend: &Arc<dyn Backend>) -> Result<()> {
+    let [first, second] =
+        [(900, 16), (500, 17)].map(|(rows, seed)| Sample::draw(rows, seed).dataset(Labels::Real));
+    let (first, second, params) = (first?, second?, params("max_depth=4 subsample=0.8")?);
+    let mut trainer = Trainer::new(&params, &first, backend)?;
+    trainer.watch("first", &first)?;
+    trainer.step()?;
+    let mut expected = Trainer::resume(trainer.model(), &params, &second, &cpu()?)?;
+    expected.watch("first", &first)?;
+    trainer.set_data(&second)?;
+    trainer.step().and(expected.step())?;
+    assert_eq!(trainer.evaluate()?, expected.evaluate()?);
+    assert_same(trainer.model(), expected.model(), "other rows")
 }
 
 fn sparse_and_dense_rows_train_the_same_model(backend: &Arc<dyn Backend>) -> Result<()> {
