@@ -158,6 +158,7 @@ def race_gpu(arena: Arena, name: str, table: Table, resident: Path) -> None:
 
 def _load(module: str, model: Path) -> Outcome:
     event = f"CPU: loading a model|{model.suffix}, {model.stat().st_size / 1e6:.0f} MB"
+    import_module(module)
     return Outcome({event: seconds(partial(_booster, module, model, "cpu"), 1)[0]})
 
 
