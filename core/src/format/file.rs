@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use memmap2::MmapMut;
 use parking_lot::Mutex;
 use rayon::prelude::*;
 use tempfile::NamedTempFile;
@@ -18,8 +19,8 @@ use crate::{Error, Result, Threads};
 /// The size of the largest model file that is read: 4 GiB.
 pub const MAX_MODEL_BYTES: u64 = 1 << 32;
 
-/// A large file is read in parts of this size, which stay in a core's cache.
-const PART_BYTES: usize = 512 << 10;
+/// A large file is read in parts of this size, which is a huge page.
+const PART_BYTES: usize = 2 << 20;
 
 /// The least size of a page of memory.
 const PAGE_BYTES: usize = 4096;
@@ -39,7 +40,7 @@ impl Model {
     /// A large file is read on all cores, or on the threads of the rayon pool from which this is called.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        read(path).and_then(|bytes| Self::from_bytes(&bytes)).map_err(|error| match error {
+        read(path).map_err(|error| match error {
             Error::Model(problem) => Error::Model(format!("{}: {problem}", path.display())),
             Error::Limit(problem) => Error::Limit(format!("{}: {problem}", path.display())),
             other => other,
@@ -114,7 +115,7 @@ fn check_size(bytes: u64) -> Result<()> {
 }
 
 /// Reads no further than the start of a file that is no model, or is too large.
-fn read(path: &Path) -> Result<Vec<u8>> {
+fn read(path: &Path) -> Result<Model> {
     let failed = |cause| Error::io(path, cause);
     let mut file = File::open(path).map_err(failed)?;
     let mut bytes = Vec::new();
@@ -122,23 +123,25 @@ fn read(path: &Path) -> Result<Vec<u8>> {
     Format::of_content(&bytes)?;
     let size = file.metadata().map_err(failed)?.len();
     check_size(size)?;
-    if size as usize >= PARALLEL_BYTES {
-        bytes = bytemuck::try_zeroed_vec(size as usize)
-            .map_err(|()| failed(io::ErrorKind::OutOfMemory.into()))?;
-        // Most of the time goes on touching new memory, which threads can do while one of them has the file.
-        let file = Mutex::new(file);
-        let fill = |(part, bytes): (usize, &mut [u8])| {
-            bytes.iter_mut().step_by(PAGE_BYTES).for_each(|byte| *byte = 1);
-            let mut file = file.lock();
-            file.seek(SeekFrom::Start((part * PART_BYTES) as u64))?;
-            file.read_exact(bytes)
-        };
-        let parts = bytes.par_chunks_mut(PART_BYTES).enumerate();
-        Threads::ambient(|| parts.try_for_each(fill))?.map_err(failed)?;
-    } else {
+    if (size as usize) < PARALLEL_BYTES {
         file.take(MAX_MODEL_BYTES).read_to_end(&mut bytes).map_err(failed)?;
+        return Model::from_bytes(&bytes);
     }
-    Ok(bytes)
+    // Most of the time goes on touching new memory. Huge pages, if given, spare most of that, and threads can
+    // do the rest while one of them has the file.
+    let mut bytes = MmapMut::map_anon(size as usize).map_err(failed)?;
+    #[cfg(target_os = "linux")]
+    let _ = bytes.advise(memmap2::Advice::HugePage);
+    let file = Mutex::new(file);
+    let fill = |(part, bytes): (usize, &mut [u8])| {
+        bytes.iter_mut().step_by(PAGE_BYTES).for_each(|byte| *byte = 1);
+        let mut file = file.lock();
+        file.seek(SeekFrom::Start((part * PART_BYTES) as u64))?;
+        file.read_exact(bytes)
+    };
+    let parts = bytes.par_chunks_mut(PART_BYTES).enumerate();
+    Threads::ambient(|| parts.try_for_each(fill))?.map_err(failed)?;
+    Model::from_bytes(&bytes)
 }
 
 /// Replaces a file in one step, so that a crash or a full disk leaves the old one whole.
