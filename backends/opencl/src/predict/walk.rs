@@ -5,7 +5,6 @@ use clboost_core::Result;
 use clboost_kernels::{PREDICT_KEYS, PREDICT_WALK};
 
 use super::Target;
-
 use super::kernels::Kernels;
 use super::keys::{BAND, KeyLayout};
 use super::trees::Trees;
