@@ -129,7 +129,7 @@ fn read(path: &Path) -> Result<Model> {
     }
     // Most of the time goes on touching new memory. Huge pages, if given, spare most of that, and threads can
     // do the rest while one of them has the file.
-    let mut bytes = MmapMut::map_anon(size as usize).map_err(failed)?;
+    let mut bytes = MmapMut::map_anon(size as usize).map_err(|cause| failed(cause.kind().into()))?;
     #[cfg(target_os = "linux")]
     let _ = bytes.advise(memmap2::Advice::HugePage);
     let file = Mutex::new(file);
