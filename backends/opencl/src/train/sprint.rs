@@ -80,9 +80,7 @@ impl Course {
         shop.search(rows, board, self.maps[self.maps.len() - 1], Next::none())?;
 
         let mut pending = rows.queue().read_later(board, self.results.clone())?;
-
         let results = pending.wait()?;
-
         let from = |place: u32| &results[place as usize - self.results.start..];
         let outcome = |map: &Map| {
             let tasks = match map.counted {

@@ -90,9 +90,7 @@ impl Grower<'_> {
         };
 
         let roots = 0..grove.trees.len() as NodeId;
-
         let splits: Vec<_> = roots.map(|root| splits_in_order(&nursery, root, self.params).nodes).collect();
-
         if margins_are_due {
             let forest = harvest::reached(&nursery, splits.iter().flatten().copied());
             team.each(|_, shard| shard.add_trees(&forest, Start::Reached))?;

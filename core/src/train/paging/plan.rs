@@ -86,10 +86,10 @@ impl<'a> Needs<'a> {
                 .eval_metric
                 .iter()
                 .any(|metric| metric.higher_is_better() || *metric == Metric::CoxNLogLik);
-        let scores = 4 * (data.targets().labels_per_row() + outputs + 3)
-            + if is_sorted { 64 } else { 0 }
- // Their transforms, where those need all of a row's margins.
- + if is_sorted || outputs > 1 { 4 * outputs } else { 0 };
+        // Transforms that need all of a row's margins are stored.
+        let transformed = if is_sorted || outputs > 1 { outputs } else { 0 };
+        let scores = 4 * (data.targets().labels_per_row() + outputs + transformed + 3)
+            + if is_sorted { 64 } else { 0 };
         let histogram = trees.map_or(0, |trees| trees.planes * cuts.total_bins().max(1) * size_of::<Sums>());
         // A sprint has room for its task at each step.
         let task = 160 * cuts.category_words() + 2560;

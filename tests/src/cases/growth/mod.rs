@@ -25,36 +25,36 @@ pub use table::{Feature, Table, categorical, numeric};
 
 pub fn cases() -> Vec<Case> {
     cases![
-           row_counts_around_tile_edges_grow_like_the_oracle,
-           any_number_of_lanes_grows_like_the_oracle,
-           constant_and_missing_columns_grow_like_the_oracle,
-           packed_lanes_grow_like_the_oracle,
-           sixteen_bit_lanes_grow_like_the_oracle,
-           categories_split_one_against_the_rest_or_by_their_order,
-           thousands_of_categories_split_at_the_ends_of_their_order,
-           mostly_missing_values_grow_like_the_oracle,
-           sparse_rows_grow_like_the_oracle,
-           sums_are_exact_for_gradients_of_any_size,
-    counters_that_wrap_lose_nothing,
-           negative_and_zero_hessians_are_summed_and_scored,
-           idle_rows_add_nothing_and_get_their_leaves,
-           several_trees_grow_together,
-           vector_leaves_grow_like_the_oracle,
-           masked_features_are_never_chosen;
-           large:
-           ties_go_to_the_lowest_feature_and_the_first_candidate,
-           unknown_categories_go_left,
-           children_have_the_least_number_of_rows,
-           bounds_and_monotone_directions_shape_the_scores,
-           nodes_of_any_age_split_in_one_step,
-           the_histograms_of_several_shards_add_up,
-           many_rows_grow_like_the_oracle,
-           many_sparse_rows_grow_like_the_oracle,
-           a_sparse_table_with_many_bins_and_long_rows_grows_like_the_oracle,
-           the_greatest_number_of_bins_grows_like_the_oracle,
-           very_wide_rows_grow_like_the_oracle,
-           hundreds_of_nodes_split_in_one_step,
-       ]
+        row_counts_around_tile_edges_grow_like_the_oracle,
+        any_number_of_lanes_grows_like_the_oracle,
+        constant_and_missing_columns_grow_like_the_oracle,
+        packed_lanes_grow_like_the_oracle,
+        sixteen_bit_lanes_grow_like_the_oracle,
+        categories_split_one_against_the_rest_or_by_their_order,
+        thousands_of_categories_split_at_the_ends_of_their_order,
+        mostly_missing_values_grow_like_the_oracle,
+        sparse_rows_grow_like_the_oracle,
+        sums_are_exact_for_gradients_of_any_size,
+        counters_that_wrap_lose_nothing,
+        negative_and_zero_hessians_are_summed_and_scored,
+        idle_rows_add_nothing_and_get_their_leaves,
+        several_trees_grow_together,
+        vector_leaves_grow_like_the_oracle,
+        masked_features_are_never_chosen;
+        large:
+        ties_go_to_the_lowest_feature_and_the_first_candidate,
+        unknown_categories_go_left,
+        children_have_the_least_number_of_rows,
+        bounds_and_monotone_directions_shape_the_scores,
+        nodes_of_any_age_split_in_one_step,
+        the_histograms_of_several_shards_add_up,
+        many_rows_grow_like_the_oracle,
+        many_sparse_rows_grow_like_the_oracle,
+        a_sparse_table_with_many_bins_and_long_rows_grows_like_the_oracle,
+        the_greatest_number_of_bins_grows_like_the_oracle,
+        very_wide_rows_grow_like_the_oracle,
+        hundreds_of_nodes_split_in_one_step,
+    ]
 }
 
 /// Checks each scenario with a seed of its own.

@@ -31,30 +31,30 @@ use sample::{COLUMNS, Labels, Sample, assert_same, described, file, margins, par
 
 pub fn cases() -> Vec<Case> {
     cases![
-              depth_wise_growth_equals_one_leaf_at_a_time,
-              leaf_wise_growth_equals_one_leaf_at_a_time,
-              the_model_is_the_one_that_the_cpu_trains,
-       sparse_and_dense_rows_train_the_same_model;
-              large:
-              a_table_with_no_values_trains_single_leaves,
-              monotone_constraints_hold_for_any_input,
-              features_on_one_path_belong_to_one_allowed_set,
-              every_leaf_has_the_least_number_of_rows,
-              a_row_of_weight_zero_changes_nothing,
-              stopping_and_going_on_equals_never_stopping,
-              training_margins_equal_a_fresh_prediction,
-              several_shards_train_the_model_of_one,
-    workers_with_interleaved_rows_train_the_model_of_one,
-    training_on_other_rows_equals_going_on_from_the_model,
-              many_rows_train_the_model_that_the_cpu_trains,
-              models_and_predictions_have_their_known_digests,
-              any_budget_trains_the_same_model,
-              the_least_budget_is_enough_and_less_is_refused,
-              streamed_queries_and_evaluation_sets_give_the_same_scores,
-              sparse_pages_of_uneven_rows_train_the_same_model,
-           an_empty_evaluation_set_beside_a_full_device_is_as_on_an_empty_one,
-           a_small_device_is_well_used_and_never_overfilled,
-          ]
+        depth_wise_growth_equals_one_leaf_at_a_time,
+        leaf_wise_growth_equals_one_leaf_at_a_time,
+        the_model_is_the_one_that_the_cpu_trains,
+        sparse_and_dense_rows_train_the_same_model;
+        large:
+        a_table_with_no_values_trains_single_leaves,
+        monotone_constraints_hold_for_any_input,
+        features_on_one_path_belong_to_one_allowed_set,
+        every_leaf_has_the_least_number_of_rows,
+        a_row_of_weight_zero_changes_nothing,
+        stopping_and_going_on_equals_never_stopping,
+        training_margins_equal_a_fresh_prediction,
+        several_shards_train_the_model_of_one,
+        workers_with_interleaved_rows_train_the_model_of_one,
+        training_on_other_rows_equals_going_on_from_the_model,
+        many_rows_train_the_model_that_the_cpu_trains,
+        models_and_predictions_have_their_known_digests,
+        any_budget_trains_the_same_model,
+        the_least_budget_is_enough_and_less_is_refused,
+        streamed_queries_and_evaluation_sets_give_the_same_scores,
+        sparse_pages_of_uneven_rows_train_the_same_model,
+        an_empty_evaluation_set_beside_a_full_device_is_as_on_an_empty_one,
+        a_small_device_is_well_used_and_never_overfilled,
+    ]
 }
 
 pub fn cpu() -> Result<Arc<dyn Backend>> {
